@@ -1,0 +1,150 @@
+#include <pybind11/native_enum.h>
+
+#include <cmath>
+
+#include "bindings/convert.hpp"
+#include "kernels/multiplier.hpp"
+#include "scores/evaluate.hpp"
+#include "scores/replicates.hpp"
+#include "scores/sandwich.hpp"
+
+namespace ols::python {
+
+namespace {
+
+// Calls `visit` with a double, or with a Wide if the solution is sensitive.
+template <class Visit>
+py::object in_precision(const Solution& solution, const Visit& visit) {
+  return solution.sensitive ? visit(Wide{}) : visit(double{});
+}
+
+py::list evaluate_rows(const Solution& solution, const HeldBatch& batch,
+                       const std::vector<std::pair<const Coefficients*, double>>& wanted,
+                       int threads) {
+  py::list arrays;
+  std::vector<RowOutput> outputs;
+  for (const auto& [coefficients, factor] : wanted) {
+    if (coefficients == nullptr || coefficients->slots() != length(solution.model.slots)) {
+      throw py::value_error("the coefficients are not those of this solution");
+    }
+    py::array_t<double> array(batch.rows);
+    outputs.push_back({coefficients, factor, array.mutable_data()});
+    arrays.append(array);
+  }
+  released(threads, [&](const Executor& executor) {
+    return evaluate({solution, batch}, outputs, executor);
+  });
+  return arrays;
+}
+
+py::tuple sum_row_products(const Solution& solution, const HeldBatch& batch, Adjustment adjustment,
+                           const std::optional<py::array>& codes, const Doubles& factors,
+                           int threads) {
+  std::optional<Groups> groups;
+  if (codes) groups = Groups{column_of(*codes, batch.rows), factors.size()};
+  const std::span<const double> by_group(factors.data(), factors.size());
+  RowProducts result = released(threads, [&](const Executor& executor) {
+    return row_products({solution, batch}, adjustment, groups, by_group, executor);
+  });
+  return py::make_tuple(to_array(std::move(result.sums)), result.rss.hi, result.used,
+                        result.saturated);
+}
+
+py::object sum_by_group(const Solution& solution, const HeldBatch& batch, const py::array& codes,
+                        Index count, int threads) {
+  const Groups groups{column_of(codes, batch.rows), count};
+  return in_precision(solution, [&](auto real) -> py::object {
+    return to_array(released(threads, [&](const Executor& executor) {
+      return group_totals<decltype(real)>({solution, batch}, groups, executor);
+    }));
+  });
+}
+
+py::object sum_replicates(const Solution& solution, const HeldBatch& batch,
+                          const std::vector<py::array>& weights, int threads) {
+  std::vector<Column> columns;
+  columns.reserve(weights.size());
+  for (const py::array& array : weights) columns.push_back(column_of(array, batch.rows));
+  return in_precision(solution, [&](auto real) -> py::object {
+    return to_array(released(threads, [&](const Executor& executor) {
+      return replicate_products<decltype(real)>({solution, batch}, columns, executor);
+    }));
+  });
+}
+
+py::object replicate_shifts(const Solution& solution, const Doubles& products, int threads) {
+  return in_precision(solution, [&](auto real) -> py::object {
+    const auto view = view_of<decltype(real)>(products);
+    ReplicateShifts result = released(threads, [&](const Executor& executor) {
+      return solve_replicates(solution, view, executor);
+    });
+    return py::make_tuple(to_array(std::move(result.shifts)), result.failures);
+  });
+}
+
+template <class T, class From>
+Matrix<T> converted(View<const From> view) {
+  Matrix<T> result(view.rows, view.cols);
+  std::transform(view.data, view.data + view.rows * view.cols, result.values().begin(),
+                 [](From value) { return narrowed<T>(widened(value)); });
+  return result;
+}
+
+template <class T>
+Matrix<double> whitened(const Solution& solution, View<const T> sums, bool both_sides,
+                        const Executor& executor) {
+  const Matrix<T> basis = solution.basis<T>();
+  if (sums.cols != basis.cols() || (both_sides && sums.rows != sums.cols)) {
+    throw std::invalid_argument("the sums are not by slot");
+  }
+  const Multiplier multiply(executor);
+  Matrix<T> result = multiply.product(sums, basis.view());
+  if (both_sides) result = multiply.product(basis.view(), result.view().transposed());
+  if constexpr (std::is_same_v<T, double>) {
+    return result;
+  } else {
+    return converted<double>(result.view());
+  }
+}
+
+py::array_t<double> whiten(const Solution& solution, const Doubles& sums, bool both_sides,
+                           int threads) {
+  const auto run = [&](auto view) {
+    return to_array(released(threads, [&](const Executor& executor) {
+      return whitened(solution, view, both_sides, executor);
+    }));
+  };
+  if (sums.ndim() == 2) return run(view_of<double>(sums));
+  if (solution.sensitive) return run(view_of<Wide>(sums));
+  return run(converted<double>(view_of<Wide>(sums)).view());
+}
+
+}  // namespace
+
+void bind_scores(py::module_& module) {
+  py::native_enum<Adjustment>(module, "Adjustment", "enum.Enum")
+      .value("NONE", Adjustment::none)
+      .value("LEVERAGE", Adjustment::leverage)
+      .value("SQUARED_LEVERAGE", Adjustment::squared_leverage)
+      .value("SATURATED", Adjustment::saturated)
+      .finalize();
+  py::class_<Coefficients>(module, "Coefficients")
+      .def_static("residual", &Coefficients::residual)
+      .def_static("fitted", &Coefficients::fitted)
+      .def_static("departure", &Coefficients::departure)
+      .def_static("form",
+                  [](const Solution& solution, const std::optional<Doubles>& middle, int threads) {
+                    const Matrix<double> inner = middle ? matrix_of(*middle) : Matrix<double>();
+                    return released(threads, [&](const Executor& executor) {
+                      return Coefficients::form(solution, inner, executor);
+                    });
+                  });
+  module.def("evaluate", evaluate_rows);
+  module.def("row_products", sum_row_products);
+  module.def("group_totals", sum_by_group);
+  module.def("replicate_products", sum_replicates);
+  module.def("replicate_shifts", replicate_shifts);
+  module.def("whiten", whiten);
+}
+
+}  // namespace ols::python

@@ -1,0 +1,129 @@
+// The border between portable code and the code compiled once per instruction set.
+// Only pointers and lengths cross it.
+//
+// A tile holds a few hundred rows, column by column. Its `depth` is its row count rounded up to
+// kRowBlock, the extra rows being zero. A `lo` pointer, where there is one, holds the low halves
+// of double-double values; null means zeros.
+#pragma once
+
+#include <cstdint>
+
+#include "numeric/index.hpp"
+
+namespace ols {
+
+constexpr Index kRowBlock = 32;
+// The lanes of the widest vector.
+constexpr Index kWidestVector = 8;
+
+enum class Type : std::uint8_t { f64, f32, i8, i16, i32, i64, u8, u16, u32, u64 };
+
+// A column in the caller's memory, of any stride and alignment.
+struct Column {
+  const char* data;
+  Index stride;
+  Type type;
+};
+
+// Neighbouring columns of a row-major array. `end` is one past the last byte that may be read.
+struct Strip {
+  Column first;
+  Index count;
+  const char* end;
+};
+
+template <class T>
+struct Split {
+  T* hi;
+  T* lo;
+};
+using Values = Split<const double>;
+using Output = Split<double>;
+
+struct Panel {
+  const double* hi;
+  const double* lo;
+  Index pitch;
+  Index count;
+};
+
+struct Sums {
+  double* hi;
+  double* lo;
+  Index pitch;
+};
+
+// Memory to prefetch while computing. Each run is as long as one column of the tile.
+struct Lookahead {
+  const char* const* runs;
+  Index count;
+};
+
+// The nonzero entries of a tile's rows of the model matrix: the dense columns, then for each
+// factor term the column that each row falls in, and the value there (null `hi` for 1).
+struct SparseRows {
+  Panel dense;
+  Index terms;
+  const std::int32_t* const* columns;
+  const Values* values;
+  Index depth;
+};
+
+struct WeightScan {
+  double log_sum;
+  bool valid;  // finite and not negative
+  bool whole;
+};
+
+struct Kernels {
+  const char* name;
+
+  double (*value)(Column cell);
+  // out = x * scale - shift, per column; `magnitude` gets each column's sum of |out|.
+  void (*load)(Strip source, Index rows, const double* scale, const double* shift, double* out,
+               Index pitch, double* magnitude);
+  // Writes 1 for each nonzero byte, else 0.
+  void (*load_flags)(Column source, Index rows, std::int32_t* out);
+  // Clears `keep` where a code is not in [0, levels), and counts such rows that are in `scope`.
+  Index (*load_codes)(Column source, Index rows, std::int32_t levels, const std::int32_t* scope,
+                      std::int32_t* keep, std::int32_t* out);
+  // Likewise for NaN. Returns -1 if a row in scope is infinite.
+  Index (*find_missing)(const double* values, Index rows, const std::int32_t* scope,
+                        std::int32_t* keep);
+  // Clears `keep` where a value is zero, and returns how many rows that removed.
+  Index (*keep_nonzero)(const double* values, Index rows, std::int32_t* keep);
+  // Writes `keep` as doubles, and returns its sum.
+  Index (*indicate)(const std::int32_t* keep, Index depth, double* out);
+  // Zeroes the rows where `keep` is zero, and returns the sum of magnitudes.
+  double (*mask)(const std::int32_t* keep, Index depth, double* values);
+  WeightScan (*scan_weights)(const double* weights, Index depth);
+  // out = in - shift * indicator, exactly. Returns whether any low half is nonzero.
+  bool (*centre)(Values in, const double* indicator, double shift, Index depth, Output out);
+  // In double-double if `out.lo` is given.
+  void (*multiply)(Values a, Values b, Index depth, Output out);
+
+  // sums(i, j) += a_i . b_j, in double-double if `sums.lo` is given. With `lower`, j <= i only.
+  // Unless a and b are the same panel, `depth` need only be a multiple of kWidestVector.
+  void (*dots)(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead ahead);
+
+  // out = offset + sum of codes[f] * strides[f] + row % copies; `copies` is a power of two.
+  void (*combine)(const std::int32_t* const* codes, const std::int32_t* strides, Index count,
+                  std::int32_t offset, std::int32_t copies, Index depth, std::int32_t* out);
+  // Columns to rows. `width` is 1, 2, 4 or a multiple of kWidestVector.
+  void (*interleave)(const double* const* columns, Index width, Index depth, double* out);
+  // table[cell] += row of values, in double-double if `table.lo` is given.
+  void (*scatter)(const std::int32_t* cells, Values values, Index width, Index rows, Output table);
+  // table[cell][v][r] += values[v][row] * replicates[row][r]
+  void (*scatter_replicates)(const std::int32_t* cells, const double* const* values, Index count,
+                             const double* replicates, Index width, Index rows, double* table);
+  // total += part, in double-double; `part` is cleared.
+  void (*drain)(Output part, Index count, Output total);
+
+  // Row by row, in double-double if `out.lo` is given: x . coefficients, and x' form x.
+  void (*linear)(SparseRows x, Values coefficients, Output out);
+  void (*quadratic)(SparseRows x, Panel form, Output out);
+  // totals[group] += weight * x, except that the last dense column counts rows.
+  void (*group_totals)(SparseRows x, const std::int32_t* groups, Values weights, Sums totals);
+};
+
+}  // namespace ols

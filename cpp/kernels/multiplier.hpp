@@ -1,0 +1,28 @@
+#pragma once
+
+#include "numeric/matrix.hpp"
+#include "numeric/wide.hpp"
+#include "runtime/executor.hpp"
+
+namespace ols {
+
+// target ±= a b', on the tuned kernel. T is double or Wide.
+class Multiplier {
+ public:
+  explicit Multiplier(const Executor& executor) : executor_(executor) {}
+
+  template <class T>
+  void operator()(View<T> target, View<const T> a, View<const T> b, Update how) const;
+
+  template <class T>
+  [[nodiscard]] Matrix<T> product(View<const T> a, View<const T> b) const {
+    Matrix<T> result(a.rows, b.rows);
+    (*this)(result.edit(), a, b, Update::add);
+    return result;
+  }
+
+ private:
+  Executor executor_;
+};
+
+}  // namespace ols

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "moments/moments.hpp"
+
+namespace ols {
+
+// For each factor, the new code of each old one.
+using Recoding = std::vector<std::vector<Index>>;
+
+// The same sums under new codes. Levels that share a new code are pooled.
+Moments relabelled(const Moments& moments, const std::vector<Index>& levels,
+                   const Recoding& recoding);
+
+// The sums over both sets of rows. Layouts must agree; frames need not.
+Moments merged(Moments a, Moments b);
+
+}  // namespace ols

@@ -1,0 +1,218 @@
+#include "rows/tile.hpp"
+
+#include <cmath>
+#include <cstdlib>
+
+namespace ols {
+
+Index Pass::tile_rows() const {
+  static const char* forced = std::getenv("OLS_TILE");
+  const Index rows = forced ? std::atoi(forced) : layout.dense() > 64 ? 512 : 256;
+  return std::clamp(round_up(batch.rows, kRowBlock), kRowBlock, rows);
+}
+
+Index Pass::segment_rows(Index state) const {
+  // Short segments keep plain sums accurate and threads evenly loaded.
+  const Index usual = std::clamp<Index>(batch.rows / 16, 2048, 16384);
+  return round_up(std::max(usual, state), tile_rows());
+}
+
+Tile::Tile(const Pass& pass)
+    : pass_(pass),
+      kernels_(kernels()),
+      // The extra line keeps columns from sharing cache sets.
+      pitch_(pass.tile_rows() + kWidestVector),
+      weight_column_(pass.layout.variables() + pass.layout.raw),
+      columns_(weight_column_ + 1, pitch_, pass.exact || !pass.layout.products.empty()),
+      flags_((2 + length(pass.layout.levels)) * pitch_),
+      per_source_(3 * pass.layout.sources()),
+      tally_(pass.layout) {
+  const Index sources = layout().sources();
+  for (Index source = 0; source < sources; ++source) {
+    const Index variable = layout().variable_of_source(source);
+    const int exponent = pass.frame.exponents[source];
+    per_source_[source] = exponent == 0 ? 1 : std::ldexp(1.0, exponent);
+    per_source_[sources + source] =
+        !pass.exact && variable < layout().dense() ? pass.frame.shifts[variable] : 0;
+  }
+}
+
+void Tile::load(Index first, Index rows) {
+  const bool was_whole = all_kept_ && rows == rows_;
+  first_ = first;
+  rows_ = rows;
+  all_kept_ = rows == depth() && !pass_.batch.subset;
+  if (!was_whole) load_scope();
+  load_numbers();
+  load_codes();
+  if (pass_.batch.weights) load_weights();
+  if (!was_whole || !all_kept_) used_ = kernels_.indicate(keep(), depth(), columns_[0].hi);
+  settle_rows();
+  form_variables();
+  plan_prefetch();
+  if (first == 0) {
+    const double* response = columns_[layout().response()].hi;
+    for (Index row = 0; row < rows; row += 3) {
+      tally_.order_mark += response[row] * static_cast<double>(row + 1);
+    }
+  }
+}
+
+void Tile::replace(Index index, Values values) {
+  std::copy_n(values.hi, depth(), columns_[index].hi);
+  if (pass_.exact) {
+    std::copy_n(values.lo, depth(), columns_[index].lo);
+    replaced_ = index;
+    wide_ = true;
+  }
+}
+
+void Tile::load_scope() {
+  if (pass_.batch.subset) {
+    kernels_.load_flags(from_row(*pass_.batch.subset, first_), rows_, scope());
+  } else {
+    std::fill_n(scope(), rows_, 1);
+  }
+  std::fill(scope() + rows_, scope() + depth(), 0);
+  std::copy_n(scope(), depth(), keep());
+}
+
+template <class Test>
+void Tile::reject(Fault fault, Index column, const Test& is_bad) const {
+  Index row = 0;
+  while (row + 1 < rows_ && (scope()[row] == 0 || !is_bad(row))) ++row;
+  throw BadValue(fault, column, first_ + row);
+}
+
+void Tile::count_missing(Index column, Index count) {
+  if (count == 0) return;
+  if (!pass_.batch.drop_missing) {
+    reject(Fault::missing, column, [&](Index row) { return keep()[row] == 0; });
+  }
+  tally_.missing[column] += count;
+  all_kept_ = false;
+}
+
+void Tile::load_numbers() {
+  const Index sources = layout().sources();
+  double* magnitudes = &per_source_[2 * sources];
+  Index source = 0;
+  for (const Strip& strip : pass_.batch.numbers) {
+    kernels_.load(from_row(strip, first_), rows_, &per_source_[source],
+                  &per_source_[sources + source], columns_[layout().variable_of_source(source)].hi,
+                  pitch_, magnitudes + source);
+    source += strip.count;
+  }
+  // A bad value shows in its column's sum, so clean columns are never searched.
+  for (source = 0; source < sources; ++source) {
+    if (std::isfinite(magnitudes[source])) continue;
+    const double* values = columns_[layout().variable_of_source(source)].hi;
+    const Index missing = kernels_.find_missing(values, rows_, scope(), keep());
+    if (missing < 0) {
+      reject(Fault::infinite, source, [&](Index row) { return std::isinf(values[row]); });
+    }
+    count_missing(source, missing);
+  }
+}
+
+void Tile::load_codes() {
+  for (Index factor = 0; factor < length(layout().levels); ++factor) {
+    std::int32_t* out = flags(2 + factor);
+    count_missing(layout().sources() + factor,
+                  kernels_.load_codes(from_row(pass_.batch.codes[factor], first_), rows_,
+                                      static_cast<std::int32_t>(layout().levels[factor]), scope(),
+                                      keep(), out));
+    std::fill(out + rows_, out + depth(), 0);
+  }
+}
+
+bool Tile::acceptable(double weight) const {
+  const double given = std::ldexp(weight, -pass_.frame.weight_exponent);
+  return std::isfinite(weight) && weight >= 0 &&
+         (pass_.batch.weight_rule != WeightRule::whole || given == std::floor(given));
+}
+
+void Tile::load_weights() {
+  double* values = columns_[weight_column_].hi;
+  const double scale = std::ldexp(1.0, pass_.frame.weight_exponent);
+  const double shift = 0;
+  double magnitude = 0;
+  kernels_.load(strip_of(from_row(*pass_.batch.weights, first_)), rows_, &scale, &shift, values,
+                pitch_, &magnitude);
+  std::fill(values + rows_, values + depth(), 0.0);
+  WeightScan scan = kernels_.scan_weights(values, depth());
+  if (!scan.valid || (pass_.batch.weight_rule == WeightRule::whole && !scan.whole)) {
+    for (Index row = 0; row < rows_; ++row) {
+      if (scope()[row] != 0 && !acceptable(values[row])) {
+        throw BadValue(Fault::bad_weight, 0, first_ + row);
+      }
+    }
+  }
+  if (const Index zeros = kernels_.keep_nonzero(values, rows_, keep()); zeros > 0) {
+    tally_.zero_weight += zeros;
+    all_kept_ = false;
+  }
+  if (!all_kept_) {
+    magnitude = kernels_.mask(keep(), depth(), values);
+    scan = kernels_.scan_weights(values, depth());
+  }
+  tally_.log_weights += scan.log_sum;
+  tally_.whole_weights = tally_.whole_weights && scan.whole && magnitude < 0x1p36;
+  tally_.weight_magnitude = std::max(tally_.weight_magnitude, magnitude);
+}
+
+void Tile::settle_rows() {
+  const Index sources = layout().sources();
+  for (Index source = 0; source < sources; ++source) {
+    double* values = columns_[layout().variable_of_source(source)].hi;
+    const double magnitude =
+        all_kept_ ? per_source_[2 * sources + source] : kernels_.mask(keep(), depth(), values);
+    tally_.magnitudes[source] = std::max(tally_.magnitudes[source], magnitude);
+  }
+  tally_.rows += rows_;
+  tally_.used += used_;
+  tally_.in_subset += pass_.batch.subset ? std::count(scope(), scope() + rows_, 1) : rows_;
+}
+
+// Products are formed in double-double, so that shifting them does not expose their rounding.
+void Tile::form_variables() {
+  const double* indicator = columns_[0].hi;
+  const std::vector<double>& shifts = pass_.frame.shifts;
+  wide_ = false;
+  if (replaced_ > 0) std::fill_n(columns_[replaced_].lo, depth(), 0.0);
+  for (Index source = 0; pass_.exact && source <= layout().direct; ++source) {
+    const Index variable = layout().variable_of_source(source);
+    const Output out = columns_[variable];
+    if (shifts[variable] != 0) {
+      wide_ |= kernels_.centre({out.hi, nullptr}, indicator, shifts[variable], depth(), out);
+    }
+  }
+  for (Index product = 0; product < length(layout().products); ++product) {
+    const Index variable = layout().variable_of_product(product);
+    const Output out = columns_[variable];
+    Values value{};
+    for (const Index part : layout().products[product]) {
+      const Values next{columns_[layout().variables() + part].hi, nullptr};
+      if (value.hi != nullptr) kernels_.multiply(value, next, depth(), out);
+      value = value.hi != nullptr ? columns_.read(variable) : next;
+    }
+    const double shift = variable < layout().dense() ? shifts[variable] : 0;
+    wide_ |= kernels_.centre(value, indicator, shift, depth(), out) && pass_.exact;
+  }
+}
+
+void Tile::plan_prefetch() {
+  ahead_.clear();
+  const Index next = first_ + rows_;
+  const Index run = depth() * static_cast<Index>(sizeof(double));
+  if (next + rows_ > pass_.batch.rows) return;
+  for (const Strip& strip : pass_.batch.numbers) {
+    const Column column = from_row(strip.first, next);
+    if (column.stride <= 0 || column.stride > 2 * strip.count * size_of(column.type)) continue;
+    for (Index offset = 0; offset < rows_ * column.stride; offset += run) {
+      ahead_.push_back(column.data + offset);
+    }
+  }
+}
+
+}  // namespace ols

@@ -1,0 +1,153 @@
+// A few hundred rows as columns of doubles: scaled, shifted, checked, and zero where unused.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "kernels/dispatch.hpp"
+#include "rows/frame.hpp"
+#include "runtime/buffer.hpp"
+#include "runtime/executor.hpp"
+
+namespace ols {
+
+// One reading of a batch. When `exact`, tiles hold double-double values and lose nothing.
+struct Pass {
+  const Layout& layout;
+  const Batch& batch;
+  const Frame& frame;
+  bool exact;
+
+  [[nodiscard]] Index tile_rows() const;
+  // Rows per task. `state` is the number of sums that each task hands over at its end.
+  [[nodiscard]] Index segment_rows(Index state) const;
+};
+
+// Scratch columns with the shape of a tile's.
+class Columns {
+ public:
+  Columns(Index count, Index pitch, bool wide)
+      : pitch_(pitch), plane_(wide ? count * pitch : 0), values_(count * pitch + plane_) {
+    std::fill_n(values_.data() + plane_, plane_, 0.0);
+  }
+
+  Output operator[](Index column) const {
+    double* hi = values_.data() + column * pitch_;
+    return {hi, plane_ > 0 ? hi + plane_ : nullptr};
+  }
+  [[nodiscard]] Values read(Index column) const { return {(*this)[column].hi, (*this)[column].lo}; }
+  [[nodiscard]] Panel panel(Index count) const { return {read(0).hi, read(0).lo, pitch_, count}; }
+
+ private:
+  Index pitch_;
+  Index plane_;
+  Buffer<double> values_;
+};
+
+class Tile {
+ public:
+  explicit Tile(const Pass& pass);
+
+  // Throws BadValue.
+  void load(Index first, Index rows);
+
+  [[nodiscard]] const Layout& layout() const { return pass_.layout; }
+  [[nodiscard]] Index first() const { return first_; }
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index depth() const { return round_up(rows_, kRowBlock); }
+  [[nodiscard]] Index pitch() const { return pitch_; }
+  [[nodiscard]] Index used() const { return used_; }
+  [[nodiscard]] Panel dense() const {
+    return {variable(0).hi, variable(0).lo, pitch_, layout().dense()};
+  }
+  // Variable 0 is 1 in the rows used.
+  [[nodiscard]] Values variable(Index index) const {
+    return {columns_[index].hi, wide_ ? columns_[index].lo : nullptr};
+  }
+  [[nodiscard]] const std::int32_t* codes(Index factor) const { return flags(2 + factor); }
+  // Null if there are none.
+  [[nodiscard]] const double* weights() const {
+    return pass_.batch.weights ? columns_[weight_column_].hi : nullptr;
+  }
+  // The memory that the next tile will read.
+  [[nodiscard]] Lookahead ahead() const { return {ahead_.data(), length(ahead_)}; }
+
+  // Zeroes a column of the caller's in the rows that are not used.
+  void mask(double* values) const { kernels_.mask(keep(), depth(), values); }
+  void replace(Index index, Values values);
+  Tally& tally() { return tally_; }
+
+ private:
+  [[nodiscard]] std::int32_t* flags(Index column) const { return flags_.data() + column * pitch_; }
+  [[nodiscard]] std::int32_t* scope() const { return flags(0); }
+  [[nodiscard]] std::int32_t* keep() const { return flags(1); }
+
+  void load_scope();
+  void load_numbers();
+  void load_codes();
+  void load_weights();
+  void settle_rows();
+  void form_variables();
+  void plan_prefetch();
+  void count_missing(Index column, Index count);
+  [[nodiscard]] bool acceptable(double weight) const;
+  template <class Test>
+  [[noreturn]] void reject(Fault fault, Index column, const Test& is_bad) const;
+
+  const Pass& pass_;
+  const Kernels& kernels_;
+  Index pitch_;
+  Index weight_column_;
+  Columns columns_;
+  Buffer<std::int32_t> flags_;
+  // By source: scales, then shifts, then this tile's magnitudes.
+  Buffer<double> per_source_;
+  std::vector<const char*> ahead_;
+  Tally tally_;
+  Index first_ = 0;
+  Index rows_ = 0;
+  Index used_ = 0;
+  Index replaced_ = 0;
+  bool all_kept_ = false;
+  bool wide_ = false;
+};
+
+// Feeds every tile to a sink: `add(tile)` as they come, `commit()` in a fixed order.
+template <class MakeSink>
+Tally fold_tiles(const Pass& pass, const Executor& executor, Index state, double cycles_per_row,
+                 const MakeSink& make_sink) {
+  struct Worker {
+    Worker(const Pass& reading, Index rows, Tally& sum, const MakeSink& make)
+        : pass(reading), segment(rows), total(sum), tile(reading), sink(make(tile)) {}
+
+    void run(Index task) {
+      const Index end = std::min(pass.batch.rows, (task + 1) * segment);
+      const Index step = pass.tile_rows();
+      for (Index first = task * segment; first < end; first += step) {
+        tile.load(first, std::min(step, end - first));
+        sink.add(tile);
+      }
+    }
+    void commit() {
+      sink.commit();
+      total.add(tile.tally());
+      tile.tally().clear();
+    }
+
+    const Pass& pass;
+    Index segment;
+    Tally& total;
+    Tile tile;
+    decltype(std::declval<MakeSink>()(std::declval<Tile&>())) sink;
+  };
+  pass.layout.validate(pass.batch);
+  Tally total(pass.layout);
+  const Index segment = pass.segment_rows(state);
+  const auto columns = static_cast<double>(pass.layout.sources() + length(pass.layout.levels));
+  executor.fold(ceil_div(pass.batch.rows, segment),
+                static_cast<double>(pass.batch.rows) * (cycles_per_row + columns),
+                [&] { return Worker(pass, segment, total, make_sink); });
+  return total;
+}
+
+}  // namespace ols

@@ -1,0 +1,28 @@
+// Refitting the residuals under other weights gives each replicate's change in the coefficients
+// directly, with no difference of nearly equal numbers.
+#pragma once
+
+#include <vector>
+
+#include "scores/rows.hpp"
+
+namespace ols {
+
+// For each column of weights, X'WX by slot, with the residual as the response. Stacked by rows.
+// The weights must be finite in the rows used.
+template <class T>
+Matrix<T> replicate_products(const Scoring& scoring, const std::vector<Column>& weights,
+                             const Executor& executor);
+
+struct ReplicateShifts {
+  // The whitened change in the coefficients, one row per replicate.
+  Matrix<double> shifts;
+  // For each replicate, the first whitened coordinate that it cannot estimate, or -1.
+  std::vector<Index> failures;
+};
+
+template <class T>
+ReplicateShifts solve_replicates(const Solution& solution, View<const T> products,
+                                 const Executor& executor);
+
+}  // namespace ols

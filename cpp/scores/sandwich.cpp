@@ -1,0 +1,216 @@
+#include "scores/sandwich.hpp"
+
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+
+#include "moments/sums.hpp"
+
+namespace ols {
+
+namespace {
+
+// A leverage this close to 1 leaves a residual that is all rounding.
+constexpr double kSaturated = 1e-10;
+
+class GroupCodes {
+ public:
+  GroupCodes(Groups groups, const Tile& tile)
+      : groups_(groups), pitch_(tile.pitch()), space_(zeroed<std::int32_t>(3 * pitch_)) {
+    std::fill_n(&space_[pitch_], pitch_, 1);
+  }
+
+  const std::int32_t* load(const Tile& tile) {
+    if (kernels().load_codes(from_row(groups_.codes, tile.first()), tile.rows(),
+                             static_cast<std::int32_t>(groups_.count), &space_[pitch_],
+                             &space_[2 * pitch_], space_.data()) > 0) {
+      throw std::invalid_argument("a row's group is out of range");
+    }
+    return space_.data();
+  }
+
+ private:
+  Groups groups_;
+  Index pitch_;
+  Buffer<std::int32_t> space_;
+};
+
+struct ProductsJob {
+  const Scoring& scoring;
+  Adjustment adjustment;
+  std::optional<Groups> groups;
+  std::span<const double> factors;
+  Coefficients residual;
+  std::optional<Coefficients> leverage;
+  TotalSums& total;
+  RowProducts& result;
+};
+
+// The weights a (w e)² need no low halves: their errors only reweight the rows a little.
+class ProductsSink {
+ public:
+  ProductsSink(const ProductsJob& job, const Tile& tile)
+      : job_(job),
+        rows_(job.scoring, tile),
+        sums_(job.total, tile),
+        scratch_(2, tile.pitch(), false) {
+    if (job.groups) codes_.emplace(*job.groups, tile);
+  }
+
+  void add(const Tile& tile) {
+    rows_.bind(tile);
+    const Kernels& kernel = kernels();
+    const Index depth = tile.depth();
+    const Values residuals{rows_.linear(job_.residual).hi, nullptr};
+    const Values given{tile.weights() != nullptr ? tile.weights() : tile.variable(0).hi, nullptr};
+    const Values scores = tile.weights() != nullptr ? scratch_.read(1) : residuals;
+    if (tile.weights() != nullptr) kernel.multiply(given, residuals, depth, scratch_[1]);
+    kernel.dots({scores.hi, nullptr, 0, 1}, {residuals.hi, nullptr, 0, 1}, depth, false,
+                {&rss_, nullptr, 1}, {});
+    kernel.multiply(scores, frequency() ? residuals : scores, depth, scratch_[0]);
+    double* weights = scratch_[0].hi;
+    if (job_.leverage) adjust(tile, given.hi, weights);
+    if (codes_) {
+      const std::int32_t* groups = codes_->load(tile);
+      for (Index row = 0; row < tile.rows(); ++row) weights[row] *= job_.factors[groups[row]];
+    }
+    sums_.add(tile, {weights, nullptr});
+  }
+
+  void commit() {
+    sums_.commit();
+    job_.result.rss += Wide{std::exchange(rss_, 0)};
+    job_.result.saturated.insert(job_.result.saturated.end(), saturated_.begin(), saturated_.end());
+    saturated_.clear();
+  }
+
+ private:
+  [[nodiscard]] bool frequency() const {
+    return job_.scoring.batch.weight_rule == WeightRule::whole;
+  }
+
+  void adjust(const Tile& tile, const double* given, double* weights) {
+    const double* forms = rows_.quadratic(*job_.leverage).hi;
+    const double copy = std::ldexp(1.0, job_.scoring.solution.frame.weight_exponent);
+    const Index rows = tile.rows();
+    double* rest = scratch_[1].hi;
+    if (frequency()) {
+      for (Index row = 0; row < rows; ++row) rest[row] = 1 - copy * forms[row];
+    } else {
+      for (Index row = 0; row < rows; ++row) rest[row] = 1 - given[row] * forms[row];
+    }
+    if (job_.adjustment == Adjustment::saturated) {
+      for (Index row = 0; row < rows; ++row) weights[row] = rest[row] < kSaturated ? given[row] : 0;
+      return;
+    }
+    for (Index row = 0; row < rows; ++row) {
+      if (rest[row] >= kSaturated) continue;
+      saturated_.push_back(tile.first() + row);
+      weights[row] = 0;
+      rest[row] = 1;
+    }
+    if (job_.adjustment == Adjustment::squared_leverage) {
+      for (Index row = 0; row < rows; ++row) weights[row] /= rest[row] * rest[row];
+    } else {
+      for (Index row = 0; row < rows; ++row) weights[row] /= rest[row];
+    }
+  }
+
+  const ProductsJob& job_;
+  ModelRows rows_;
+  PartSums sums_;
+  Columns scratch_;
+  std::optional<GroupCodes> codes_;
+  double rss_ = 0;
+  std::vector<Index> saturated_;
+};
+
+struct TotalsJob {
+  const Scoring& scoring;
+  Groups groups;
+  Coefficients residual;
+  Index pitch;
+  Planes total;
+};
+
+class TotalsSink {
+ public:
+  TotalsSink(const TotalsJob& job, const Tile& tile)
+      : job_(job),
+        rows_(job.scoring, tile),
+        codes_(job.groups, tile),
+        scores_(1, tile.pitch(), job.scoring.solution.sensitive),
+        part_(job.groups.count * job.pitch, job.scoring.solution.sensitive) {}
+
+  void add(const Tile& tile) {
+    if (tile.used() == 0) return;
+    rows_.bind(tile);
+    Values scores = rows_.linear(job_.residual);
+    if (tile.weights() != nullptr) {
+      kernels().multiply({tile.weights(), nullptr}, scores, tile.depth(), scores_[0]);
+      scores = scores_.read(0);
+    }
+    const Output out = part_.at(0);
+    kernels().group_totals(rows_.rows(), codes_.load(tile), scores, {out.hi, out.lo, job_.pitch});
+  }
+
+  void commit() { kernels().drain(part_.at(0), job_.groups.count * job_.pitch, job_.total.at(0)); }
+
+ private:
+  const TotalsJob& job_;
+  ModelRows rows_;
+  GroupCodes codes_;
+  Columns scores_;
+  Planes part_;
+};
+
+double cycles_to_score(const Layout& layout) {
+  return static_cast<double>(layout.dense() + 4 * length(layout.terms));
+}
+
+}  // namespace
+
+RowProducts row_products(const Scoring& scoring, Adjustment adjustment,
+                         const std::optional<Groups>& groups, std::span<const double> factors,
+                         const Executor& executor) {
+  if (groups && length(factors) != groups->count) {
+    throw std::invalid_argument("each group needs a factor");
+  }
+  const Solution& solution = scoring.solution;
+  Moments moments(scoring.layout, solution.frame, false);
+  moments.exact = solution.sensitive;
+  TotalSums total(moments, scoring.batch.rows, true);
+  RowProducts result;
+  ProductsJob job{scoring, adjustment, groups, factors, Coefficients::residual(solution),
+                  {},      total,      result};
+  if (adjustment != Adjustment::none) job.leverage = Coefficients::form(solution, {}, executor);
+  result.used = fold_tiles(scoring.pass(), executor, total.state(),
+                           total.cycles_per_row() + cycles_to_score(scoring.layout),
+                           [&](const Tile& tile) { return ProductsSink(job, tile); })
+                    .used;
+  total.finish();
+  result.sums = moments.gram(solution.model.slots, solution.model.slots);
+  return result;
+}
+
+template <class T>
+Matrix<T> group_totals(const Scoring& scoring, Groups groups, const Executor& executor) {
+  if (groups.count < 1 || groups.count > INT32_MAX) throw std::invalid_argument("bad group count");
+  const Index pitch = round_up(scoring.slots() + 1, kWidestVector);
+  const TotalsJob job{scoring, groups, Coefficients::residual(scoring.solution), pitch,
+                      Planes(groups.count * pitch, true)};
+  fold_tiles(scoring.pass(), executor, groups.count * pitch / 2, cycles_to_score(scoring.layout),
+             [&](const Tile& tile) { return TotalsSink(job, tile); });
+  Matrix<T> totals(groups.count, scoring.slots());
+  for (Index group = 0; group < totals.rows(); ++group) {
+    for (Index slot = 0; slot < totals.cols(); ++slot) {
+      totals(group, slot) = narrowed<T>(job.total.sum(group * pitch + slot));
+    }
+  }
+  return totals;
+}
+
+template Matrix<double> group_totals(const Scoring&, Groups, const Executor&);
+template Matrix<Wide> group_totals(const Scoring&, Groups, const Executor&);
+
+}  // namespace ols

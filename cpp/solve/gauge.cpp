@@ -1,0 +1,87 @@
+#include "solve/gauge.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ols {
+
+namespace {
+
+// Typical relative errors of plain sums, allowing for data whose roundings do not cancel.
+constexpr double kDenseRoundoff = 8 * kRoundoff;
+constexpr double kTableRoundoff = 32 * kRoundoff;
+// A pivot within this many times its noise could be zero.
+constexpr double kDoubt = 4;
+
+double square(double value) { return value * value; }
+
+}  // namespace
+
+Gauge::Gauge(const Moments& moments, const Reduced& reduced)
+    : moments_(moments), reduced_(reduced), sizes_(reduced.slots.size()) {
+  const bool whole = !moments.weighted || moments.tally.whole_weights;
+  for (Index i = 0; i < length(sizes_); ++i) {
+    const Index variable = reduced.variables[i];
+    sizes_[i] = {
+        std::abs(reduced.gram(i, i).hi),
+        moments.frame.roundoff(moments.layout, variable) * std::sqrt(reduced.raw_squares[i]),
+        whole && variable == 0};
+  }
+}
+
+// Errors were made in the columns as they were summed, which rebasing may have made far smaller.
+double Gauge::summing_noise(const std::vector<double>& direction, double constant) {
+  const double weight = moments_(0, 0).hi;
+  if (!moments_.rebased.empty()) {
+    by_variable_.assign(moments_.layout.dense(), 0);
+    for (Index i = 0; i < length(direction); ++i) by_variable_[reduced_.slots[i]] += direction[i];
+    double sum = 0;
+    for (const Rebased& column : moments_.rebased) {
+      const double share = by_variable_[column.variable];
+      for (Index v = 0; v <= column.variable; ++v) by_variable_[v] -= share * column.direction[v];
+      sum += square(share * column.norm);
+    }
+    for (Index v = 1; v < length(by_variable_); ++v)
+      sum += square(by_variable_[v]) * moments_(v, v).hi;
+    if (reduced_.head.slots.empty()) sum += square(by_variable_[0] + constant) * weight;
+    return 2 * kDenseRoundoff * sum;
+  }
+  double all = square(constant) * weight;
+  double inexact = all;
+  for (Index i = 0; i < length(direction); ++i) {
+    const double part = square(direction[i]) * reduced_.squares[i];
+    all += part;
+    if (!sizes_[i].counted) inexact += part;
+  }
+  const double roundoff = moments_.layout.terms.empty() ? kDenseRoundoff : kTableRoundoff;
+  return 2 * roundoff * std::sqrt(inexact) * std::sqrt(all);
+}
+
+Reading Gauge::read(const std::vector<double>& direction, double pivot, double roundoff) {
+  double shifted = 0;
+  double reduced = 0;
+  double slack = 0;
+  double constant = 0;
+  for (Index i = 0; i < length(direction); ++i) {
+    shifted += square(direction[i]) * reduced_.squares[i];
+    reduced += square(direction[i]) * sizes_[i].reduced;
+    slack += std::abs(direction[i]) * sizes_[i].slack;
+    constant += direction[i] * reduced_.shifts[i];
+  }
+  if (!reduced_.head.slots.empty()) constant = 0;
+  const double finest = kWideRoundoff * std::max(shifted, reduced);
+  const double sum_noise = moments_.exact ? 0 : summing_noise(direction, constant);
+  const double solve_noise = std::max(roundoff * reduced, finest);
+  const double tolerance = square(2 * slack) + kDoubt * finest;
+  if (!(pivot > tolerance + kDoubt * (sum_noise + solve_noise - finest))) {
+    const auto doubt = [&](double noise) { return kDoubt * noise > tolerance ? 1.0 : 0.0; };
+    return {true, doubt(sum_noise), doubt(solve_noise), 0, tolerance};
+  }
+  const double amplification = (shifted + square(constant) * moments_(0, 0).hi) / pivot;
+  // Plain tiles round each shifted value. Those errors mostly cancel over the rows.
+  const double averaging = std::max(0.02, 1 / std::sqrt(static_cast<double>(moments_.tally.used)));
+  const double shifting = moments_.exact ? 0 : kRoundoff * std::sqrt(amplification) * averaging;
+  return {false, sum_noise / pivot + shifting, solve_noise / pivot, amplification, tolerance};
+}
+
+}  // namespace ols

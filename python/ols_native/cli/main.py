@@ -1,0 +1,65 @@
+"""Runs a command. Output is complete before any of it is written."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+
+from ..errors import FitWarning, OlsError
+from ..markup import printable
+from .parser import parser
+
+# Messages name the library's options, and here those are flags.
+_AS_FLAGS = [
+    (r"na_values=\[\]", "--na-values ''"),
+    (r"\b(na_values|decimal|encoding|case|cov)=\[?('[^']*')\]?", r"--\1 \2"),
+    (r"\b(na_values|sep|sheet|lonely_psu)\b(?= (in|to) )", r"--\1"),
+    (r"--(na|lonely)_", r"--\1-"),
+    (r"\b(subset|reference)=(?=[ ,.])", r"--\1"),
+    (r" (in|to) ols\.scan|, or list it in a Dataset's categorical=", ""),
+    (r"In ols\.scan, pass", "Pass"),
+]
+
+
+def _report(kind: str, message: object) -> None:
+    text = str(message)
+    for pattern, flag in _AS_FLAGS:
+        text = re.sub(pattern, flag, text)
+    print(f"ols-native: {kind}: {printable(text)}", file=sys.stderr)
+
+
+def _run(arguments: Sequence[str] | None) -> str:
+    options = parser().parse_args(arguments)
+    if options.command in ("demo", "bench"):
+        from . import demo
+
+        return demo.demo(options.rows) if options.command == "demo" else demo.bench()
+    from . import files
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FitWarning)
+        if options.command == "columns":
+            return files.columns(options)
+        output, notes = files.fit(options)
+    # A summary shows its own warnings, to whoever is looking at it.
+    for note in notes if options.format != "text" or not sys.stdout.isatty() else ():
+        _report("warning", note)
+    return output
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        output = _run(arguments).rstrip("\n") + "\n"
+        encoding = sys.stdout.encoding or "utf-8"
+        sys.stdout.write(output.encode(encoding, "backslashreplace").decode(encoding))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (OlsError, ImportError, OSError, MemoryError) as error:
+        _report("error", "out of memory" if isinstance(error, MemoryError) else error)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

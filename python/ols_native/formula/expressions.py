@@ -1,0 +1,108 @@
+"""Arithmetic on columns: its syntax tree, its text and its values."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..basics import Array
+
+
+class Node(NamedTuple):
+    """`kind` is "column", "number", "call", "negate", "dot", "group", "sum" or an operator."""
+
+    kind: str
+    text: str = ""
+    parts: tuple["Node", ...] = ()
+
+
+FUNCTIONS: Mapping[str, Callable[[Any], Any]] = {
+    "I": np.asarray,
+    "log": np.log,
+    "log1p": np.log1p,
+    "exp": np.exp,
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+}
+# These need their argument's mean and standard deviation over the whole data.
+STATEFUL = ("center", "scale")
+MOST_DEGREE = 20
+
+_OPERATORS: Mapping[str, Callable[[Any, Any], Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+}
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """Every node, after its parts."""
+    for part in node.parts:
+        yield from walk(part)
+    yield node
+
+
+def columns_in(node: Node) -> list[str]:
+    return list(dict.fromkeys(each.text for each in walk(node) if each.kind == "column"))
+
+
+def label(node: Node) -> str:
+    """The name that results show. A column on its own needs no backticks."""
+    return node.text if node.kind == "column" else spelled(node)
+
+
+def spelled(node: Node) -> str:
+    parts = [spelled(part) for part in node.parts]
+    match node.kind:
+        case "column":
+            return node.text if node.text.replace(".", "_").isidentifier() else f"`{node.text}`"
+        case "number" | "dot":
+            return node.text
+        case "call" | "group":
+            return f"{node.text}({', '.join(parts)})"
+        case "negate":
+            return f"-{parts[0]}"
+        case "sum":
+            signed = (f" {sign} {part}" for sign, part in zip(node.text, parts[1:], strict=True))
+            return parts[0] + "".join(signed)
+        case _:
+            return (f" {node.kind} " if node.kind == "*" else node.kind).join(parts)
+
+
+def multiplicands(node: Node) -> list[Node]:
+    """Splits products and whole powers, which the core forms in extended precision."""
+    if node.kind == "group" or (node.kind, node.text) == ("call", "I"):
+        return multiplicands(node.parts[0])
+    parts = [node]
+    if node.kind == "*" and all(map(columns_in, node.parts)):
+        parts = [each for part in node.parts for each in multiplicands(part)]
+    elif node.kind == "^" and node.parts[1].kind == "number":
+        power = float(node.parts[1].text)
+        if power.is_integer() and 1 <= power <= MOST_DEGREE:
+            parts = multiplicands(node.parts[0]) * int(power)
+    return parts if len(parts) <= MOST_DEGREE else [node]
+
+
+def evaluate(
+    node: Node, numbers: Callable[[str], Array], spreads: Mapping[Node, tuple[float, float]]
+) -> Any:
+    """In float64, whatever the columns' dtypes. The caller looks for values that are not finite."""
+    if node.kind == "column":
+        return numbers(node.text).astype(np.float64, copy=False)
+    if node.kind == "number":
+        return np.float64(node.text)
+    first, *rest = (evaluate(part, numbers, spreads) for part in node.parts)
+    if node.kind == "group":
+        return first
+    if node.kind == "negate":
+        return -first
+    if node.kind == "call" and node.text in STATEFUL:
+        mean, deviation = spreads[node.parts[0]]
+        return first - mean if node.text == "center" else (first - mean) / deviation
+    if node.kind == "call":
+        return FUNCTIONS[node.text](first)
+    for operator, value in zip(node.text or node.kind * len(rest), rest, strict=True):
+        first = _OPERATORS[operator](first, value)
+    return first

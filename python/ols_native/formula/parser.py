@@ -1,0 +1,136 @@
+"""From text to a syntax tree. One grammar serves both terms and arithmetic."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+
+from ..errors import FormulaError, quoted
+from .expressions import Node
+
+MOST_CHARACTERS = 200_000
+MOST_NESTING = 24
+
+_TOKEN = re.compile(
+    r"""\s*(?:
+        (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?![\w.])
+      | (?P<name>[^\W\d](?:[\w.]|[^\x00-\x7f\s])*)
+      | `(?P<quoted>[^`]+)`
+      | (?P<symbol>\*\*|[-+*/^:~(),.])
+      | (?P<other>\S)
+    )""",
+    re.VERBOSE,
+)
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    position: int
+
+
+def parse(text: str) -> tuple[Node, Node]:
+    """The two sides of a formula."""
+    if len(text) > MOST_CHARACTERS:
+        raise FormulaError(
+            f"The formula has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}. "
+            "Write '.' for all the other columns, or pass their names to Dataset.fit."
+        )
+    if "~" not in text or text.lstrip().startswith("~"):
+        raise FormulaError(
+            f"The formula {quoted(text)} needs a response and a '~', as in 'score ~ age + gender'."
+        )
+    parser = _Parser(text)
+    left = parser.sum()
+    parser.expect("~")
+    right = parser.sum()
+    parser.expect("")
+    return left, right
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.tokens = [_Token("symbol", "", len(text))]
+        for match in reversed(list(_TOKEN.finditer(text.rstrip()))):
+            kind = match.lastgroup or ""
+            self.tokens.append(
+                _Token(
+                    kind,
+                    match[kind].replace("**", "^") if kind == "symbol" else match[kind],
+                    match.start(kind),
+                )
+            )
+        self.depth = 0
+
+    def accept(self, *symbols: str) -> str | None:
+        token = self.tokens[-1]
+        if token.kind == "symbol" and token.text in symbols:
+            return self.tokens.pop().text
+        return None
+
+    def expect(self, symbol: str) -> None:
+        if self.accept(symbol) is None:
+            self.fail(quoted(symbol) if symbol == ")" else "an operator")
+
+    def fail(self, wanted: str) -> NoReturn:
+        token = self.tokens[-1]
+        if not token.text:
+            raise FormulaError(f"The formula ends where it needs {wanted}.")
+        hint = (
+            " Put a column name with spaces or symbols in backticks, as in `age group`."
+            if token.kind != "symbol"
+            else ""
+        )
+        raise FormulaError(
+            f"The formula has {quoted(token.text)} at character {token.position + 1:,}, where it "
+            f"needs {wanted}.{hint}"
+        )
+
+    def nested(self, read: Callable[[], Node]) -> Node:
+        self.depth += 1
+        if self.depth > MOST_NESTING:
+            raise FormulaError(f"The formula is nested more than {MOST_NESTING} deep.")
+        node = read()
+        self.depth -= 1
+        return node
+
+    def sum(self) -> Node:
+        signs, parts = "", [self.product()]
+        while sign := self.accept("+", "-"):
+            signs += sign
+            parts.append(self.product())
+        return Node("sum", signs, tuple(parts)) if signs else parts[0]
+
+    def chain(self, operator: str, read: Callable[[], Node]) -> Node:
+        parts = [read()]
+        while self.accept(operator):
+            parts.append(read())
+        return Node(operator, "", tuple(parts)) if len(parts) > 1 else parts[0]
+
+    def product(self) -> Node:
+        # a * b / c is read as a * (b / c), which has the same value.
+        return self.chain("*", lambda: self.chain("/", lambda: self.chain(":", self.signed)))
+
+    def signed(self) -> Node:
+        if sign := self.accept("+", "-"):
+            operand = self.nested(self.signed)
+            return Node("negate", "", (operand,)) if sign == "-" else operand
+        base = self.atom()
+        return Node("^", "", (base, self.nested(self.signed))) if self.accept("^") else base
+
+    def atom(self) -> Node:
+        if self.accept("."):
+            return Node("dot", ".")
+        if self.accept("("):
+            node = Node("group", "", (self.nested(self.sum),))
+            self.expect(")")
+            return node
+        if self.tokens[-1].kind not in ("number", "name", "quoted"):
+            self.fail("a column")
+        token = self.tokens.pop()
+        if token.kind != "name" or not self.accept("("):
+            return Node("number" if token.kind == "number" else "column", token.text)
+        arguments = [self.nested(self.sum)]
+        while self.accept(","):
+            arguments.append(self.nested(self.sum))
+        self.expect(")")
+        return Node("call", token.text, tuple(arguments))

@@ -1,0 +1,1 @@
+"""Statistics and tests on a solved model."""

@@ -1,0 +1,131 @@
+"""Forward selection among the terms of a fitted model, on its rows."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..basics import Floats, ratio
+from .distributions import f_p
+from .geometry import span_of, unit_columns
+from .hypotheses import added_by, test_along
+from .statistics import Statistics
+
+CRITERIA = ("aic", "bic", "adj_r2", "p_value", "r2")
+
+
+class Step(NamedTuple):
+    """The model that adding a term would give."""
+
+    term: int
+    df: int
+    r2: float
+    adj_r2: float
+    aic: float
+    bic: float
+    f: float
+    df_den: float
+    p: float = math.nan
+
+    def merit(self, criterion: str) -> tuple[float, float]:
+        """Smaller is better."""
+        if criterion == "p_value":
+            # Where p underflows, its logarithm is still ordered by this.
+            return self.p, self.df * (math.log(max(self.f, 1)) + 1 - self.f)
+        value: float = getattr(self, criterion)
+        return value if criterion in ("aic", "bic") else -value, 0
+
+
+class Search:
+    def __init__(
+        self, full: Statistics, refit: Callable[[Sequence[int]], Statistics] | None
+    ) -> None:
+        """`refit` fits some of the terms. It is needed only for tests that are not classical."""
+        self.full, self.refit = full, refit
+        self.terms = full._estimate.coding.terms
+        interactions = [
+            (at, term) for at, term in enumerate(self.terms) if len(term.plan.variables) > 1
+        ]
+        self.margins = {
+            at: {other for other, margin in enumerate(self.terms) if term.contains(margin)}
+            for at, term in interactions
+        }
+        self.chosen: list[int] = []
+        self.rank = int(full._estimate.coding.intercept)
+        # What the chosen terms leave of each unit column, and of the fitted values.
+        self.columns = unit_columns(full._geometry.columns[:, :-1])
+        self.effects = full._geometry.effects.copy()
+        self.total = self._rss(self.effects)
+        self.current = self._step(-1, np.empty((len(self.effects), 0)))
+
+    def _rss(self, effects: Floats) -> float:
+        return self.full._estimate.solution.rss + float(effects @ effects)
+
+    def _step(self, term: int, basis: Floats) -> Step:
+        full, df = self.full, basis.shape[1]
+        gained = self.effects @ basis
+        rss, rank, n = self._rss(self.effects - basis @ gained), self.rank + df, full.nobs
+        unexplained = rss / self.total if self.total else math.nan
+        df_resid = n - rank or math.nan
+        deviance = -2 * full._log_likelihood(rss)
+        return Step(
+            term,
+            df,
+            1 - unexplained,
+            1 - unexplained * (n - full._estimate.coding.intercept) / df_resid,
+            deviance + 2 * rank,
+            deviance + math.log(n) * rank,
+            float(ratio(gained @ gained * df_resid, rss * df)),
+            df_resid,
+        )
+
+    def _basis(self, term: int) -> Floats:
+        return span_of(self.columns[:, self.terms[term].span])
+
+    def _tested(self, step: Step) -> Step:
+        if self.refit is None or not step.df:
+            return step
+        chosen = sorted([*self.chosen, step.term])
+        fit = self.refit(chosen)
+        term = fit._estimate.coding.terms[chosen.index(step.term)]
+        f, _, df_den = test_along(fit, added_by(fit, term, []))
+        return step._replace(f=f, df_den=df_den)
+
+    def candidates(self, tested: bool) -> list[Step]:
+        """A step for each term whose margins are all in the model."""
+        taken = set(self.chosen)
+        ready = [
+            t
+            for t in range(len(self.terms))
+            if t not in taken and self.margins.get(t, set()) <= taken
+        ]
+        steps = [self._step(term, self._basis(term)) for term in ready]
+        if not tested:
+            return steps
+        steps = [self._tested(step) for step in steps]
+        p = f_p(*np.array([(s.f, s.df, s.df_den) for s in steps], dtype=float).reshape(-1, 3).T)
+        return [step._replace(p=value) for step, value in zip(steps, p.tolist(), strict=True)]
+
+    def take(self, step: Step) -> None:
+        basis, product = self._basis(step.term), self.full._geometry.product
+        self.columns -= product(basis, product(basis.T, self.columns))
+        self.effects -= basis @ (self.effects @ basis)
+        self.chosen.append(step.term)
+        self.rank += step.df
+        self.current = step
+
+
+def select(search: Search, criterion: str, threshold: float) -> tuple[list[Step], list[Step]]:
+    """The steps taken, and those that were still open at the end."""
+    taken: list[Step] = []
+    by_test = criterion == "p_value"
+    while True:
+        steps = search.candidates(tested=by_test)
+        usable = [step for step in steps if step.df and not math.isnan(step.merit(criterion)[0])]
+        best = min(usable, key=lambda step: step.merit(criterion), default=None)
+        bar = threshold if by_test else search.current.merit(criterion)[0] - threshold
+        if best is None or not best.merit(criterion)[0] < bar:
+            return taken, steps
+        search.take(best)
+        taken.append(best)

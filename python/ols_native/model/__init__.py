@@ -1,0 +1,1 @@
+"""From chunks to moments, and from moments to a solution."""

@@ -1,0 +1,152 @@
+"""A fit as people read it."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from ..errors import counted
+from ..inference.hypotheses import wald_terms
+from ..inference.statistics import Statistics
+from ..markup import Grid, render
+from ..table import Table, formatted
+
+_MOST_LEVELS_SHOWN = 60
+
+
+class Summary:
+    """Prints as text, and renders as HTML in a notebook."""
+
+    def __init__(self, grids: Sequence[Grid]) -> None:
+        self._grids = grids
+
+    def to_text(self) -> str:
+        return render(self._grids, "text")
+
+    def to_html(self) -> str:
+        return render(self._grids, "html")
+
+    def to_markdown(self) -> str:
+        return render(self._grids, "markdown")
+
+    def to_latex(self) -> str:
+        return render(self._grids, "latex")
+
+    __repr__ = to_text
+    _repr_html_ = to_html
+
+    def __contains__(self, text: str) -> bool:
+        return text in self.to_text()
+
+
+def tidy(fit: Statistics, alpha: float) -> Table:
+    coding = fit._estimate.coding
+    terms = [name for term in coding.terms for name in [term.plan.name] * len(term.cells)]
+    low, high = fit.conf_int(alpha).T
+    return Table(
+        {
+            "name": fit.names,
+            "term": ["Intercept"] * coding.intercept + terms,
+            "estimate": fit.params,
+            "se": fit.bse,
+            "t": fit.tvalues,
+            "p": fit.pvalues,
+            "ci_low": low,
+            "ci_high": high,
+        }
+    )
+
+
+def formula_text(fit: Statistics) -> str:
+    terms = tuple(term.plan.variables for term in fit._estimate.coding.terms)
+    return fit._estimate.recipe.formula._replace(terms=terms).text()
+
+
+def _rows_left_out(fit: Statistics) -> Iterator[tuple[str, str]]:
+    moments = fit._estimate.totals.moments
+    if fit.n_dropped:
+        columns = ", ".join(f"{name} {count:,}" for name, count in fit.dropped.items())
+        yield "Dropped", f"{counted(fit.n_dropped, 'row')} with missing values ({columns})"
+    if moments.zero_weight:
+        yield "Zero weight", counted(moments.zero_weight, "row")
+    if outside := moments.rows - moments.in_subset:
+        yield "Outside subset", counted(outside, "row")
+
+
+def _design(fit: Statistics) -> Iterator[tuple[str, str]]:
+    facts = fit._covariance.facts or {}
+    nouns = {
+        "n_strata": ("stratum", "strata"),
+        "n_psus": ("PSU", ""),
+        "n_replicates": ("replicate", ""),
+    }
+    if fit._covariance.from_design:
+        parts = [counted(facts[key], *words) for key, words in nouns.items() if key in facts]
+        yield "Design", f"{', '.join(parts)}, {facts['df_design']:,} design df"
+        yield "Population size", f"{facts['sum_weights']:,.0f}"
+
+
+def _facts(fit: Statistics) -> Iterator[tuple[str, str]]:
+    options = fit._estimate.recipe.options
+    yield "Observations", f"{fit.nobs:,}"
+    yield from _rows_left_out(fit)
+    if options.weights is not None:
+        yield "Frequencies" if options.frequency else "Weights", options.weights
+    yield "Standard errors", fit._covariance.description
+    yield from _design(fit)
+    if not math.isnan(fit.rsquared):
+        name = "R²" if fit._estimate.solution.spans_constant else "R² (uncentred)"
+        yield name, f"{fit.rsquared:.4f} (adjusted {fit.rsquared_adj:.4f})"
+    if fit.df_resid and not fit._covariance.from_design:
+        spread = math.sqrt(fit._variance) * 2.0 ** (fit._squares_exponent // 2)
+        yield "Residual s.d.", f"{formatted(spread)} on {fit.df_resid:,} df"
+    f, df_num, df_den = fit._model_test
+    if not math.isnan(f):
+        p = formatted(fit.f_pvalue, "p")
+        relation = f"< {p[1:]}" if p.startswith("<") else f"= {p}"
+        yield "F test", f"{formatted(f, 'f')} on {df_num:,} and {df_den:,.10g} df, p {relation}"
+    if math.isfinite(fit.llf):
+        yield "Log-likelihood", f"{fit.llf:,.1f} (AIC {fit.aic:,.1f}, BIC {fit.bic:,.1f})"
+
+
+def _coefficients(fit: Statistics, alpha: float) -> Grid:
+    coding = fit._estimate.coding
+    numbers = tidy(fit, alpha).grid().rows
+    rows = [[name, estimate or "aliased", *rest, ""] for name, _, estimate, *rest in numbers]
+    shown, notes = rows[: coding.intercept], []
+    for term in coding.terms:
+        own = rows[term.span]
+        if len(term.plan.factors) == 1 and term.plan.own_factors:
+            factor = coding.factors[term.plan.factors[0]]
+            if len(own) < len(factor.codes):
+                own.insert(0, [coding.name_of(term.plan, (0,)), "base", *[""] * 6])
+            for row, count in zip(own, factor.counts, strict=True):
+                row[-1] = f"{count:,}"
+        if len(own) > _MOST_LEVELS_SHOWN:
+            notes.append(f"{term.plan.name} has {len(own):,} rows here; tidy() lists them all.")
+            own = [*own[:10], ["...", *[""] * 7]]
+        shown += own
+    for at, factor in enumerate(coding.factors):
+        if at not in coding.level_columns and factor in coding.factors_used:
+            levels = zip(factor.labels[:_MOST_LEVELS_SHOWN], factor.counts, strict=False)
+            notes.append(
+                f"{factor.name}, base first: {', '.join(f'{a} {n:,}' for a, n in levels)}."
+            )
+    percent = f"{100 * (1 - alpha):g}%"
+    headers = ["", "estimate", "std. error", "t", "p", f"{percent} low", f"{percent} high", "n"]
+    width = len(headers) - (not coding.level_columns)
+    notes.append(f"t tests and intervals have {fit.df_test:,.10g} df.")
+    return Grid(
+        "", headers[:width], [row[:width] for row in shown], [False] + [True] * (width - 1), notes
+    )
+
+
+def summary(fit: Statistics, alpha: float) -> Summary:
+    title = formula_text(fit)
+    title = title if len(title) <= 200 else f"{title[:200].rpartition(' + ')[0]} + ..."
+    grids = [Grid(f"Least squares: {title}", [], list(_facts(fit)), [False, False])]
+    grids.append(_coefficients(fit, alpha))
+    coding = fit._estimate.coding
+    if coding.factors_used or any(len(term.cells) > 1 for term in coding.terms):
+        grids.append(wald_terms(fit).grid())
+    if fit.warnings:
+        grids.append(Grid("", [], [], [], [f"Warning: {note}" for note in fit.warnings]))
+    return Summary(grids)

@@ -1,0 +1,59 @@
+"""A scikit-learn regressor."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from .api.arrays import fit
+from .basics import Floats
+from .errors import require
+
+require("sklearn", "sklearn")
+from sklearn.base import BaseEstimator, RegressorMixin  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+
+
+class OLSRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Least squares for a Pipeline. `result_` is the whole `Fit`, without its rows.
+
+    An aliased column gets 0 in `coef_`. Unlike LinearRegression, it needs at least as many rows as
+    coefficients. Errors are classical unless `cov` says otherwise, or there are sample weights.
+    """
+
+    def __init__(
+        self, *, fit_intercept: bool = True, cov: str | None = None, threads: int | None = None
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.cov = cov
+        self.threads = threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        # The core finds values that are not finite as it sums, at no extra cost.
+        X, y = validate_data(
+            self, X, y, accept_sparse=True, y_numeric=True, ensure_all_finite=False
+        )
+        names = getattr(self, "feature_names_in_", None)
+        self.result_ = fit(
+            X,
+            y,
+            intercept=self.fit_intercept,
+            names=names,
+            weights=sample_weight,
+            cov=self.cov,
+            threads=self.threads,
+        )
+        params = np.nan_to_num(self.result_.params)
+        self.intercept_ = float(params[0]) if self.fit_intercept else 0.0
+        self.coef_ = params[int(self.fit_intercept) :]
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse=True, reset=False)
+        result: Floats = X @ self.coef_ + self.intercept_
+        return result

@@ -1,0 +1,1 @@
+"""From users' data to chunks of columns. Only this package imports frame libraries."""

@@ -1,0 +1,166 @@
+"""One column of any library, as numbers that the core can read or as categories."""
+
+import datetime
+import numbers
+from typing import Any
+
+import numpy as np
+
+from ..basics import Array
+from ..errors import DataError, quoted
+from .categories import Categories, booleans, encoded, encoded_text, objects, pooled
+
+Column = Array | Categories
+
+
+def library_of(value: object) -> str:
+    """Tells frame libraries apart without importing any, subclasses included."""
+    for cls in type(value).__mro__:
+        library = cls.__module__.partition(".")[0]
+        if library in ("pandas", "polars", "pyarrow", "dask", "scipy"):
+            return library
+    return ""
+
+
+def read_column(values: Any, name: str) -> Column:
+    reader = None if type(values) is np.ndarray else _READERS.get(library_of(values))
+    return (reader or _from_numpy)(values, name)
+
+
+def readable(array: Array, name: str) -> Array:
+    """A numeric array in a dtype that the core reads, with NaN where it was masked."""
+    dtype = array.dtype
+    if dtype.kind not in "fiub":
+        raise _unusable(name, "complex numbers" if dtype.kind == "c" else dtype, dtype.kind in "mM")
+    if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
+        return np.where(array.mask, np.nan, readable(array.data, name))
+    array = np.asarray(array)
+    if dtype.itemsize > 8 or dtype.char == "e":
+        return array.astype(np.float32 if dtype.itemsize < 8 else np.float64)
+    return array if dtype.isnative else array.astype(dtype.newbyteorder("="))
+
+
+def _unusable(name: str, what: object, is_time: bool) -> DataError:
+    way_out = (
+        "Convert it to a number, such as days since a start date, or to a category, such as the year."
+        if is_time
+        else "Convert it to real numbers or to text."
+    )
+    return DataError(f"Column {quoted(name)} holds {what}, which a model cannot use. {way_out}")
+
+
+def _from_numpy(values: Any, name: str) -> Column:
+    array = np.asanyarray(values) if hasattr(values, "__array__") else _from_sequence(values, name)
+    if array.ndim != 1:
+        raise DataError(f"Column {quoted(name)} must have one axis, but has shape {array.shape}.")
+    kind = array.dtype.kind
+    if kind not in "bOUST":
+        return readable(array, name)
+    if isinstance(array, np.ma.MaskedArray):
+        return _from_objects(np.where(array.mask, np.array(None), array.data.astype(object)), name)
+    if kind == "b":
+        return booleans(array.view(np.int8))
+    if kind in "OT":
+        return _from_objects(array.astype(object, copy=False), name)
+    categories = encoded(array)
+    values = categories.levels.values
+    return pooled(categories.codes, (np.char.decode(values) if kind == "S" else values).tolist())
+
+
+def _from_sequence(values: Any, name: str) -> Array:
+    if isinstance(values, str | bytes | set | dict) or not hasattr(values, "__len__"):
+        raise TypeError(f"Column {quoted(name)} must be an array, not {type(values).__name__}.")
+    array = np.asarray(values, dtype=object if any(type(v) is str for v in values[:1]) else None)
+    # NumPy would turn a NaN among text into the text 'nan'.
+    return np.asarray(values, dtype=object) if array.dtype.kind == "U" else array
+
+
+def _from_objects(array: Array, name: str) -> Column:
+    try:
+        categories = encoded(array)
+    except TypeError:
+        raise _unusable(name, "lists or other containers", False) from None
+    values = categories.levels.values.tolist()
+    types = set(map(type, values))
+    if values and all(issubclass(cls, bool | np.bool_) for cls in types):
+        return categories.recoded(values, booleans(categories.codes).levels)
+    if all(issubclass(cls, numbers.Number | np.bool_) for cls in types):
+        if any(issubclass(cls, complex | np.complexfloating) for cls in types):
+            raise _unusable(name, "complex numbers", False)
+        return np.array([*values, np.nan], dtype=np.float64)[categories.codes]
+    for cls in types:
+        if not issubclass(cls, str | numbers.Real):
+            is_time = issubclass(cls, datetime.date | datetime.time | datetime.timedelta)
+            raise _unusable(name, f"{cls.__name__} objects", is_time or cls.__name__ == "Period")
+    return categories if types == {str} else pooled(categories.codes, [str(v) for v in values])
+
+
+def _from_pandas(series: Any, name: str) -> Column:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return _from_numpy(series.to_numpy(), name)
+    array = getattr(series, "array", series)
+    if dtype.name == "category":
+        return pooled(array.codes, dtype.categories.tolist(), declared=True)
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return _from_arrow(array.__arrow_array__(), name)
+    if dtype.kind == "b":
+        return booleans(array.to_numpy(dtype=np.int8, na_value=-1))
+    if dtype.kind in "fiu" and array.isna().any():
+        wanted = np.float32 if dtype.name == "Float32" else np.float64
+        return readable(array.to_numpy(dtype=wanted, na_value=np.nan), name)
+    return _from_numpy(np.asarray(array), name)
+
+
+def _from_polars(series: Any, name: str) -> Column:
+    import polars as pl
+
+    dtype = series.dtype
+    if dtype == pl.String:
+        return encoded_text(series)
+    if dtype == pl.Boolean:
+        return booleans(series.cast(pl.Int8).fill_null(-1).to_numpy())
+    if dtype == pl.Enum:
+        codes = series.to_physical()
+        if codes.null_count():
+            codes = codes.cast(pl.Int16 if len(dtype.categories) < 1 << 15 else pl.Int32)
+        return pooled(
+            codes.fill_null(-1 if codes.null_count() else 0).to_numpy(),
+            dtype.categories.to_list(),
+            declared=True,
+        )
+    if dtype == pl.Categorical:
+        return encoded_text(series.cast(pl.String))
+    if dtype == pl.Object:
+        return _from_objects(objects(series.to_list()), name)
+    if dtype in (pl.Decimal, pl.Int128, pl.Null) or (dtype.is_integer() and series.null_count()):
+        series = series.cast(pl.Float64)
+    elif not dtype.is_numeric():
+        raise _unusable(name, dtype, dtype.is_temporal())
+    return readable(series.to_numpy(), name)
+
+
+def _from_arrow(column: Any, name: str) -> Column:
+    import pyarrow as pa
+
+    kind = column.type
+    if isinstance(column, pa.Array):
+        column = pa.chunked_array([column])
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        return encoded_text(column)
+    if pa.types.is_dictionary(kind):
+        whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        codes = whole.indices
+        if codes.null_count:
+            codes = codes.cast(pa.int32()).fill_null(-1)
+        return pooled(codes.to_numpy(), whole.dictionary.to_pylist(), declared=kind.ordered)
+    if pa.types.is_boolean(kind):
+        return booleans(column.cast(pa.int8()).fill_null(-1).to_numpy())
+    if pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        column = column.cast(pa.float64())
+    elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+        raise _unusable(name, kind, pa.types.is_temporal(kind))
+    return readable(column.to_numpy(), name)
+
+
+_READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

@@ -1,0 +1,184 @@
+"""What the cells of a file mean: numbers in their notation, missing values, and levels."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from ...basics import Array
+from ...errors import DataError, quoted
+from ..categories import Categories, booleans, encoded_text, looked_up, pooled
+from ..columns import Column
+from ..source import Needs, Place, number_in
+from .header import tidied
+from .scan import Scan
+
+Kind = Literal["number", "text", "boolean"]
+
+# Missing among numbers, in any letter case.
+_NO_NUMBER = ("", "na", "n/a", "#n/a", "n.a.", ".", "nan", "null", "none", "<na>", "#null!")
+# Among text these may be missing values or answers.
+_DOUBTFUL = frozenset(["NA", "N/A", "n/a", "#N/A", ".", "NaN", "nan", "NULL", "<NA>", "#NULL!"])
+_TRUTH = {"false": 0, "true": 1}
+_GAPS = " \u00a0\u202f'’"
+_OTHER_MARK = {".": ",", ",": "."}
+# For each decimal mark: numbers whose thousands are grouped, and numbers without groups.
+_GROUPED = {
+    mark: rf"^[-+]?[1-9][0-9]{{0,2}}([{other}{_GAPS}][0-9]{{3}})+([{mark}][0-9]*)?$"
+    for mark, other in _OTHER_MARK.items()
+}
+_PLAIN = {
+    mark: rf"^[-+]?([0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)([eE][-+]?[0-9]+)?$" for mark in ".,"
+}
+_SPELLINGS = {mark: re.compile(f"{_GROUPED[mark]}|{_PLAIN[mark]}") for mark in ".,"}
+
+
+class Reread(Exception):
+    """Later rows have changed how a column must be read, so the pass starts again."""
+
+
+def _marks_that_fit(cell: str) -> str:
+    cell = cell.replace("−", "-")
+    return "".join(mark for mark, pattern in _SPELLINGS.items() if pattern.match(cell))
+
+
+class Cells:
+    """One reading of all the files of a source. It remembers what it has decided."""
+
+    def __init__(self, scan: Scan) -> None:
+        self.scan = scan
+        self.kinds: dict[str, Kind] = {}
+        self._missing = [*_NO_NUMBER, *(value.casefold() for value in scan.na_values or ())]
+        self._missing_numbers = [n for v in scan.na_values or () if (n := number_in(v)) == n]
+        # Columns of which a number has been seen, and the spelling of each level in lower case.
+        self._numeric: set[str] = set()
+        self._spellings: dict[str, dict[str, str]] = {}
+
+    def _answers(self, sample: Iterable[str]) -> list[str]:
+        return [cell for raw in sample if (cell := raw.strip()).casefold() not in self._missing]
+
+    def kind(self, name: str, sample: Sequence[str], needs: Needs) -> Kind:
+        if name not in self.kinds:
+            answers = self._answers(dict.fromkeys(sample))
+            numbers = [cell for cell in answers if _marks_that_fit(cell)]
+            # Codes must stay distinct, which float64 cannot promise for long ones.
+            codes = name in needs.categorical and name not in needs.numeric
+            if answers and all(cell.casefold() in _TRUTH for cell in answers):
+                self.kinds[name] = "boolean"
+            elif codes and (len(numbers) < len(answers) or any(len(cell) > 15 for cell in numbers)):
+                self.kinds[name] = "text"
+            else:
+                mostly = 2 * len(numbers) > len(answers) or not answers
+                self.kinds[name] = "number" if mostly or name in needs.numeric else "text"
+        return self.kinds[name]
+
+    def decimal_mark(self, cells: Iterable[str]) -> str | None:
+        """The mark that most cells need, if any needs one."""
+        votes = [_marks_that_fit(cell.strip()) for cell in dict.fromkeys(cells)]
+        dots, commas = votes.count("."), votes.count(",")
+        return self.scan.decimal or (None if dots == commas == 0 else "," if commas > dots else ".")
+
+    def column(
+        self, name: str, cells: pl.Series, decimal: str | None, needs: Needs, place: Place
+    ) -> Column:
+        if self.kinds[name] == "text":
+            return self.text(name, encoded_text(cells), place)
+        if self.kinds[name] == "boolean":
+            return self._truths(name, encoded_text(cells))
+        if cells.dtype == pl.String:
+            cells = self._parsed(name, cells, decimal, needs, place)
+        if cells.null_count() < len(cells):
+            self._numeric.add(name)
+        return self.numbers(cells.to_numpy())
+
+    def numbers(self, values: Array) -> Array:
+        if not self._missing_numbers:
+            return values
+        return np.where(np.isin(values, self._missing_numbers), np.nan, values)
+
+    def _reread_as_text(self, name: str) -> Reread:
+        self.kinds[name] = "text"
+        return Reread()
+
+    def _truths(self, name: str, column: Categories) -> Categories:
+        values = [value.strip().casefold() for value in column.levels.values]
+        if not all(value in _TRUTH or value in self._missing for value in values):
+            raise self._reread_as_text(name)
+        return column.recoded([_TRUTH.get(v, -1) for v in values], booleans(column.codes).levels)
+
+    def _parsed(
+        self, name: str, cells: pl.Series, decimal: str | None, needs: Needs, place: Place
+    ) -> pl.Series:
+        plain = cells.str.replace_many([".", ","], ["?", "."]) if decimal == "," else cells
+        numbers = plain.cast(pl.Float64, strict=False)
+        if decimal is None:
+            numbers = numbers.set(cells.str.contains(".", literal=True).fill_null(False), None)
+        rows = (numbers.is_null() & cells.is_not_null()).arg_true()
+        rest = cells.gather(rows).str.strip_chars().str.replace("−", "-", literal=True)
+        answered = ~rest.str.to_lowercase().is_in(self._missing)
+        rows, rest = rows.filter(answered), rest.filter(answered)
+        if rest.is_empty():
+            return numbers
+        mark = decimal or self.decimal_mark(rest.head(10_000))
+        if mark is None and (doubtful := rest.str.contains("^[-+]?[0-9]+[.,][0-9]{3}")).any():
+            at = doubtful.arg_true()[0]
+            raise DataError(
+                f"Column {quoted(name)} has {quoted(rest[at])} in {place.describe(rows[at])}, where "
+                "the mark may separate decimals or thousands. Say which mark is the decimal one, "
+                "with decimal='.' or decimal=',' in ols.scan."
+            )
+        mark = mark or "."
+        valid = rest.str.contains(f"{_GROUPED[mark]}|{_PLAIN[mark]}")
+        if not valid.all():
+            no_numbers = (
+                name not in self._numeric and numbers.count() + valid.sum() <= (~valid).sum()
+            )
+            if name not in needs.numeric and (no_numbers or name in needs.categorical):
+                raise self._reread_as_text(name)
+            at = (~valid).arg_true()[0]
+            raise DataError(
+                f"Column {quoted(name)} must hold numbers, but has {quoted(rest[at])} in "
+                f"{place.describe(rows[at])}. Correct the cell, or list it in na_values in ols.scan"
+                + ("." if name in needs.numeric else "; for categories, wrap the column in C().")
+            )
+        digits = rest.str.replace_all(f"[{_OTHER_MARK[mark]}{_GAPS}]", "").str.replace(",", ".")
+        return numbers.scatter(rows, digits.cast(pl.Float64))
+
+    def text(self, name: str, column: Categories, place: Place) -> Categories:
+        na_values, labels = self.scan.na_values, list[Any]()
+        for code, value in enumerate(column.levels.values.tolist()):
+            label = tidied(value)
+            if na_values is None and label in _DOUBTFUL:
+                row = int(
+                    looked_up(
+                        np.arange(len(column.levels.values) + 1) == code, column.codes
+                    ).argmax()
+                )
+                raise DataError(
+                    f"Column {quoted(name)} has {quoted(label)} in {place.describe(row)}, which may "
+                    f"be a missing value or an answer. In ols.scan, pass na_values=[{label!r}] if "
+                    "it is missing, or na_values=[] to keep it."
+                )
+            labels.append(label if label and label not in (na_values or ()) else None)
+        if self.scan.case != "keep":
+            labels = self._one_spelling(name, labels)
+        return pooled(column.codes, labels, column.levels.declared)
+
+    def _one_spelling(self, name: str, labels: list[str | None]) -> list[str | None]:
+        """Merged levels take the spelling that sorts first, whatever the order of the rows."""
+        known = self._spellings.setdefault(name, {})
+        outdated = False
+        for label in sorted(filter(None, labels)):
+            first = known.setdefault(label.casefold(), label)
+            if first != label and self.scan.case is None:
+                raise DataError(
+                    f"Column {quoted(name)} has both {quoted(first)} and {quoted(label)}. In "
+                    "ols.scan, pass case='merge' if they are one answer, or case='keep' if not."
+                )
+            if label < first:
+                known[label.casefold()], outdated = label, True
+        if outdated:
+            raise Reread
+        return [label and known[label.casefold()] for label in labels]

@@ -1,0 +1,206 @@
+"""CSV and TSV files, read in blocks. Blocks that are not perfectly regular are rewritten first."""
+
+import codecs
+import contextlib
+import csv
+import functools
+import gzip
+import io
+import itertools
+import os
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from ... import _core
+from ...basics import Array
+from ...errors import DataError, counted
+from ..columns import Column
+from ..source import Needs, Place
+from .header import DEEPEST_HEADER, SEPARATORS, find_layout, records_of
+from .reader import Part, Reader
+
+BLOCK_BYTES = 8 << 20
+_HEAD_CHARACTERS = 1 << 20
+_SAMPLE_ROWS = 300
+# A block may end within a quoted cell, which goes on for at most this many lines.
+_LINES_IN_A_CELL = 200
+
+# Reads about so many bytes, then to the end of the line, as UTF-8.
+Lines = Callable[[int], bytes]
+
+
+class Delimited(Reader):
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
+        """The file's bytes, and a way to tell how far along they are."""
+        encoding = self.cells.scan.encoding
+        try:
+            with self.path.open("rb") as file:
+                size = max(os.fstat(file.fileno()).st_size, 1)
+                stream: Any = (
+                    gzip.GzipFile(fileobj=file) if self.path.suffix.lower() == ".gz" else file
+                )
+                yield stream, lambda: file.tell() / size
+        except UnicodeError:
+            raise DataError(
+                f"{self.name} is not {encoding.removesuffix('-sig')} text. Name its encoding in "
+                "ols.scan, such as encoding='cp1252' or encoding='utf-16'."
+            ) from None
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise DataError(f"{self.name} is truncated or damaged: {error}.") from None
+
+    def open(self, mentioned: Sequence[str]) -> None:
+        scan = self.cells.scan
+        with self._opened() as (stream, _):
+            head = io.TextIOWrapper(stream, scan.encoding, newline="").read(_HEAD_CHARACTERS)
+            if "\0" in head:
+                raise UnicodeError
+        layout = find_layout(head, mentioned, scan.sep or SEPARATORS)
+        if layout is None:
+            raise DataError(f"{self.name} is empty.")
+        self.separator, self._header_row = layout
+        records = records_of(head, self.separator, DEEPEST_HEADER + _SAMPLE_ROWS)
+        self.header = records[self._header_row]
+        complete = records if len(head) < _HEAD_CHARACTERS else records[:-1]
+        self._sample = [r for r in complete[self._header_row + 1 :] if len(r) >= len(self.header)]
+        is_utf8 = codecs.lookup(scan.encoding).name.startswith("utf-8")
+        # Bytes can be cut into blocks as they are unless a carriage return alone ends a line.
+        self._as_bytes = is_utf8 and head.count("\r") <= head.count("\r\n") + head.endswith("\r")
+
+    def _lines(self, stream: IO[bytes]) -> Lines:
+        if not self._as_bytes:
+            text = io.TextIOWrapper(stream, self.cells.scan.encoding)
+            return lambda size: (text.read(size) + text.readline()).encode()
+
+        def lines(size: int) -> bytes:
+            data = stream.read(size) + stream.readline()
+            if not data.isascii():
+                data.decode()
+            return data
+
+        return lines
+
+    def _reader(self, lines: Iterator[str], strict: bool) -> Any:
+        spaced = self.separator != " "
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=spaced, strict=strict)
+
+    def _blocks(self, lines: Lines) -> Iterator[tuple[bytes, int | Array]]:
+        """Regular records, and the number of the first or of each."""
+        singly = iter(lambda: lines(0).decode("utf-8-sig"), "")
+        number = 1 + sum(
+            1 for _ in itertools.islice(self._reader(singly, False), self._header_row + 1)
+        )
+        while data := lines(BLOCK_BYTES):
+            data = data if data.endswith(b"\n") else data + b"\n"
+            count = _core.regular_records(data, self.separator, len(self.header))
+            if count < 0:
+                data, count = self._mended(data, lines)
+            if count >= 0:
+                yield data, number
+            else:
+                data, numbers, count = self._rewritten(data, singly, number)
+                yield data, numbers
+            number += count
+
+    def _mended(self, data: bytes, lines: Lines) -> tuple[bytes, int]:
+        """Tries the two cheap cures: finishing a quoted cell, and dropping empty last lines."""
+        extra, open_quote = [data], data.count(b'"') % 2
+        while open_quote and len(extra) <= _LINES_IN_A_CELL and (line := lines(0)):
+            extra.append(line)
+            open_quote ^= line.count(b'"') % 2
+        data = b"".join(extra)
+        trimmed = data.rstrip(b"\r\n") + b"\n"
+        count = _core.regular_records(trimmed, self.separator, len(self.header))
+        if count < 0:
+            return data, -1
+        return trimmed, count + data.count(b"\n", len(trimmed) - 1) - 1
+
+    def _rewritten(self, data: bytes, more: Iterator[str], first: int) -> tuple[bytes, Array, int]:
+        lines = io.StringIO(data.decode(), newline="").readlines()
+        reader = self._reader(itertools.chain(lines, more), True)
+        out, numbers, number, width = io.StringIO(), [], first, len(self.header)
+        writer = csv.writer(out, delimiter=self.separator, lineterminator="\r\n")
+        named = len(self.header) - sum(1 for _ in itertools.takewhile("".__eq__, self.header[::-1]))
+        try:
+            while reader.line_num < len(lines):
+                record = next(reader)
+                if "".join(record).strip():
+                    if len(record) < named or "".join(record[width:]).strip():
+                        raise self._ragged(number, len(record))
+                    writer.writerow((record + [""] * (width - len(record)))[:width])
+                    numbers.append(number)
+                number += 1
+        except csv.Error as error:
+            raise DataError(
+                f"Row {number:,} of {self.name} has a stray or unclosed quotation mark ({error}). "
+                "The file may be truncated; otherwise, correct that row."
+            ) from None
+        return out.getvalue().encode(), np.array(numbers), number - first
+
+    def _ragged(self, number: int, cells: int) -> DataError:
+        cause = (
+            "The file may be truncated, or the row may be a note: complete or remove it"
+            if cells < len(self.header)
+            else f"A cell that holds {self.separator!r} needs quotation marks"
+        )
+        return DataError(
+            f"Row {number:,} of {self.name} has {counted(cells, 'cell')}, but the header has "
+            f"{len(self.header):,}. {cause}. If the separator is not {self.separator!r}, pass sep "
+            "to ols.scan."
+        )
+
+    def _decimal_mark(self, numeric: Sequence[int]) -> str | None:
+        own = self.cells.decimal_mark(record[at] for record in self._sample for at in numeric)
+        mark = own or self.cells.decimal_mark(
+            cell for record in self._sample[:50] for cell in record
+        )
+        if mark is None and self.separator != ";":
+            # Without a comma in any number, a dot is a decimal point.
+            has_comma = any("," in record[at] for record in self._sample for at in numeric)
+            return None if has_comma else "."
+        return mark
+
+    def parts(self, positions: Mapping[str, int], needs: Needs) -> Iterator[Part]:
+        kinds = {
+            name: self.cells.kind(name, [record[at] for record in self._sample], needs)
+            for name, at in positions.items()
+        }
+        numeric = [at for name, at in positions.items() if kinds[name] == "number"]
+        decimal = self._decimal_mark(numeric)
+        wanted = sorted(set(positions.values()))
+
+        def fetch(frame: pl.DataFrame, name: str, place: Place) -> Column:
+            return self.cells.column(name, frame[str(positions[name])], decimal, needs, place)
+
+        with self._opened() as (stream, progress):
+            for data, numbering in self._blocks(self._lines(stream)):
+                if not data:
+                    continue
+                # polars reads a dot as a decimal point even when told that the comma is.
+                typed = numeric if decimal == "." or b"." not in data else []
+                try:
+                    frame = self._parse(data, wanted, typed, decimal == ",")
+                except pl.exceptions.ComputeError:
+                    frame = self._parse(data, wanted, [], False)
+                    numeric = []
+                yield Part(frame.height, functools.partial(fetch, frame), numbering, progress())
+
+    def _parse(
+        self, data: bytes, wanted: list[int], numeric: list[int], comma: bool
+    ) -> pl.DataFrame:
+        schema = {str(at): pl.String() for at in range(len(self.header))}
+        return pl.read_csv(
+            data,
+            columns=wanted,
+            has_header=False,
+            separator=self.separator,
+            schema={**schema, **{str(at): pl.Float64() for at in numeric}},
+            null_values={str(at): "NA" for at in numeric}
+            if b"NA" in data[:65536] and numeric
+            else None,
+            decimal_comma=comma,
+        )

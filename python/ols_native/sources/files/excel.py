@@ -1,0 +1,96 @@
+"""Excel workbooks. A sheet is read whole: it has at most a million rows."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from ...errors import DataError, listing, quoted, require, suggestion
+from ..columns import Column
+from ..source import Needs, Place
+from .header import DEEPEST_HEADER, find_header
+from .reader import Part, Reader
+
+
+class Workbook(Reader):
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[Any]:
+        fastexcel = require("fastexcel", "files")
+        try:
+            yield fastexcel.read_excel(self.path)
+        except fastexcel.FastExcelError as error:
+            reason = str(error).partition("\n")[0]
+            raise DataError(f"{self.name} is truncated, or is not a workbook: {reason}") from None
+
+    def _load(self, book: Any, sheet: str, dtype: str, **more: Any) -> pl.DataFrame:
+        return pl.DataFrame(
+            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype, **more)
+        )
+
+    def _sheets(self, names: list[str]) -> list[str]:
+        sheet = self.cells.scan.sheet
+        if sheet is None:
+            return names
+        if isinstance(sheet, int) and 0 <= sheet < len(names):
+            return [names[sheet]]
+        if sheet not in names:
+            raise DataError(f"{self.name} has no sheet {quoted(sheet)}. {suggestion(sheet, names)}")
+        return [str(sheet)]
+
+    def open(self, mentioned: Sequence[str]) -> None:
+        found = {}
+        with self._opened() as book:
+            for sheet in self._sheets(book.sheet_names):
+                head = self._load(book, sheet, "string", n_rows=DEEPEST_HEADER).fill_null("").rows()
+                if header := find_header(head, mentioned):
+                    found[sheet] = header, head[header.row]
+        if not found:
+            raise DataError(f"{self.name} is empty.")
+        most = max(header.matches for header, _ in found.values())
+        best = [sheet for sheet, (header, _) in found.items() if header.matches == most]
+        if len(best) > 1 and most == len(set(mentioned)):
+            raise DataError(
+                f"Several sheets of {self.name} could hold the data: {listing(best)}. "
+                "Choose one with sheet in ols.scan."
+            )
+        self._sheet = best[0]
+        self._header_row, self.header = found[self._sheet][0].row, found[self._sheet][1]
+
+    def parts(self, positions: Mapping[str, int], needs: Needs) -> Iterator[Part]:
+        first = self._header_row + 1
+        with self._opened() as book:
+            # As text, numbers lose digits; as numbers, text is lost. So both are read.
+            text, numbers = (
+                self._load(book, self._sheet, dtype)[first:] for dtype in ("string", "float")
+            )
+        filled = (
+            text.select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
+            .to_series()
+            .fill_null(False)
+        )
+        text, numbers = text.filter(filled), numbers.filter(filled)
+        for name, at in positions.items():
+            self.cells.kind(name, text[:, at].drop_nulls().head(500).to_list(), needs)
+        fetch = functools.partial(self._fetch, text, numbers, positions, needs)
+        yield Part(text.height, fetch, filled.arg_true().to_numpy() + first + 1, 1.0)
+
+    def _fetch(
+        self,
+        text: pl.DataFrame,
+        numbers: pl.DataFrame,
+        positions: Mapping[str, int],
+        needs: Needs,
+        name: str,
+        place: Place,
+    ) -> Column:
+        cells, stored = text[:, positions[name]], numbers[:, positions[name]]
+        # A date is a number in the file, and a date as text.
+        is_number = stored.is_not_null() & cells.cast(pl.Float64, strict=False).is_not_null()
+        decimal = self.cells.decimal_mark(cells.filter(~is_number).drop_nulls().head(1000))
+        if self.cells.kinds[name] == "number":
+            # With an exponent, a stored number cannot be taken for one with grouped thousands.
+            exact = stored.cast(pl.String).str.replace("^([^e]*)$", "${1}e0")
+            cells = exact.str.replace(".", decimal or ".", literal=True).zip_with(is_number, cells)
+        return self.cells.column(name, cells, decimal, needs, place)

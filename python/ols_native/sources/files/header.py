@@ -1,0 +1,108 @@
+"""Which row of a file names the columns, and which column a name means."""
+
+import csv
+import io
+import itertools
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...errors import DataError, listing, quoted, suggestion
+
+SEPARATORS = ",\t;|"
+# The header must be among this many first rows.
+DEEPEST_HEADER = 200
+
+Record = Sequence[str]
+
+
+def tidied(text: str) -> str:
+    """With one spelling for accents, and single spaces only between words."""
+    return " ".join(unicodedata.normalize("NFC", text.replace("\ufeff", "")).split())
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", tidied(name)).casefold()
+
+
+def positions_of(names: Sequence[str], header: Record, file: str) -> dict[str, int]:
+    """A name's own spelling wins; otherwise letter case and stray spaces do not count."""
+    by_key: dict[str, list[int]] = {}
+    for at, cell in enumerate(header):
+        by_key.setdefault(_key(cell), []).append(at)
+    positions = {}
+    for name in names:
+        found = by_key.get(_key(name), [])
+        found = [at for at in found if tidied(header[at]) == tidied(name)] or found
+        if not found:
+            offered = [tidied(cell) for cell in header if cell.strip()]
+            raise DataError(
+                f"There is no column {quoted(name)} in {file}. {suggestion(name, offered)}"
+            )
+        if len(found) > 1:
+            raise DataError(
+                f"Several columns of {file} could be {quoted(name)}: "
+                f"{listing([header[at] for at in found])}. Rename all but one."
+            )
+        positions[name] = found[0]
+    return positions
+
+
+class Header(NamedTuple):
+    """Ordered so that the likeliest header is the largest."""
+
+    matches: int
+    fills_its_row: bool
+    earliness: int
+
+    @property
+    def row(self) -> int:
+        return -self.earliness
+
+
+def find_header(records: Sequence[Record], mentioned: Sequence[str]) -> Header | None:
+    """The row that holds most of the model's columns, or else the first that is full."""
+    wanted = set(map(_key, mentioned))
+    keys = [[_key(cell) for cell in record] for record in records[:DEEPEST_HEADER]]
+    filled = sorted(count for row in keys if (count := sum(map(bool, row))))
+    if not filled:
+        return None
+    usual = filled[3 * len(filled) // 4]
+    return max(
+        # An index column often has no name.
+        Header(len(wanted.intersection(row)), sum(map(bool, row[1:])) + 1 >= usual, -at)
+        for at, row in enumerate(keys)
+        if any(row)
+    )
+
+
+def records_of(text: str, separator: str, most: int) -> list[list[str]]:
+    records: list[list[str]] = []
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != " "
+    )
+    try:
+        records.extend(itertools.islice(reader, most))
+    except csv.Error:
+        pass  # Reading the rows reports it, if this separator is the right one.
+    return records
+
+
+def find_layout(text: str, mentioned: Sequence[str], separators: str) -> tuple[str, int] | None:
+    """The separator and the header's row, from the start of a text file."""
+    options = []
+    for preference, separator in enumerate(separators):
+        records = records_of(text, separator, DEEPEST_HEADER)
+        if header := find_header(records, mentioned):
+            width = len(records[header.row])
+            below = [len(record) == width for record in records[header.row + 1 :] if any(record)]
+            regular = sum(below) / len(below) if below else 1
+            merit = (
+                header.matches,
+                width > 1 and regular > 0.5,
+                round(regular, 1),
+                -header.row,
+                width,
+            )
+            options.append((merit, -preference, separator, header.row))
+    return max(options)[2:] if options else None

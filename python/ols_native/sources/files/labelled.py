@@ -1,0 +1,102 @@
+"""SPSS, Stata and SAS files. A column whose values all have labels is a category."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...errors import DataError, listing, quoted, require
+from ..categories import Categories, encoded
+from ..columns import Column, read_column
+from ..source import Needs, Place
+from .cells import Reread
+from .reader import Part, Reader
+
+READERS = {
+    ".sav": "read_sav",
+    ".zsav": "read_sav",
+    ".dta": "read_dta",
+    ".sas7bdat": "read_sas7bdat",
+    ".xpt": "read_xport",
+}
+# Each part is found by skipping from the start of the file, so parts are large.
+PART_VALUES = 1 << 24
+_TRANSPORT_RECORD = 80
+
+
+class Labelled(Reader):
+    def _read(self, **options: Any) -> Any:
+        pyreadstat = require("pyreadstat", "files")
+        encoding = self.cells.scan.encoding
+        read = getattr(pyreadstat, READERS[self.path.suffix.lower()])
+        try:
+            # These formats state their own encoding, which only an explicit option overrides.
+            given = None if encoding == "utf-8-sig" else encoding
+            return read(str(self.path), encoding=given, output_format="dict", **options)
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+            raise DataError(
+                f"{self.name} is truncated, damaged, or needs another encoding in ols.scan: {error}"
+            ) from None
+
+    def open(self, mentioned: Sequence[str]) -> None:
+        if self.path.suffix.lower() == ".xpt" and self.path.stat().st_size % _TRANSPORT_RECORD:
+            raise DataError(f"{self.name} is truncated: it does not end with a whole record.")
+        self._about = self._read(metadataonly=True)[1]
+        self.header = self._about.column_names
+
+    def parts(self, positions: Mapping[str, int], needs: Needs) -> Iterator[Part]:
+        stored = {name: self.header[at] for name, at in positions.items()}
+        step, first, total = PART_VALUES // len(stored), 0, self._about.number_rows
+        while True:
+            columns, _ = self._read(
+                usecols=list({*stored.values()}), row_offset=first, row_limit=step
+            )
+            rows = len(next(iter(columns.values())))
+            fetch = functools.partial(self._fetch, columns, stored, needs)
+            yield Part(rows, fetch, first + 1, (first + rows) / total if total else 0)
+            first += rows
+            if rows < step or first == total:
+                break
+        if total and first < total:
+            raise DataError(f"{self.name} is truncated: it has {first:,} of its {total:,} rows.")
+
+    def _fetch(
+        self,
+        columns: Mapping[str, Any],
+        stored: Mapping[str, str],
+        needs: Needs,
+        name: str,
+        place: Place,
+    ) -> Column:
+        column = read_column(columns[stored[name]], name)
+        titles = self._about.variable_value_labels.get(stored[name])
+        if isinstance(column, Categories):
+            return _titled(self.cells.text(name, column, place), titles)
+        values = self.cells.numbers(column)
+        if not titles:
+            return values
+        if name in needs.categorical:
+            return _titled(encoded(values), titles)
+        kinds = self.cells.kinds
+        if kinds.get(name) == "number":
+            return values
+        categories = encoded(values)
+        present = categories.levels.values.tolist()
+        unlabelled = [value for value in present if value not in titles]
+        if not unlabelled:
+            kinds[name] = "text"
+            return _titled(categories, titles)
+        if 2 * len(unlabelled) < len(present):
+            self.notes[name] = (
+                f"{quoted(name)} is used as a number, because it has no label for "
+                f"{listing(np.sort(unlabelled).tolist())}. For categories, wrap it in C()."
+            )
+        was_category, kinds[name] = name in kinds, "number"
+        if was_category:
+            raise Reread
+        return values
+
+
+def _titled(column: Categories, titles: Mapping[Any, str] | None) -> Categories:
+    return Categories(column.codes, column.levels._replace(titles=titles))

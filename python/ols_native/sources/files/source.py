@@ -1,0 +1,145 @@
+"""A file, or a glob of files, as a source."""
+
+import contextlib
+import errno
+import glob
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from ...basics import T
+from ...errors import DataError, quoted, require
+from ..source import Chunk, Needs, Place, Source
+from .cells import Cells, Reread
+from .delimited import Delimited
+from .excel import Workbook
+from .header import positions_of, tidied
+from .labelled import READERS, Labelled
+from .parquet import Parquet
+from .reader import Part, Reader
+from .scan import Scan
+
+_READERS: dict[str, type[Reader]] = {
+    **dict.fromkeys(READERS, Labelled),
+    **dict.fromkeys([".parquet", ".pq", ".parq"], Parquet),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], Workbook),
+}
+
+
+def _paths(pattern: str) -> list[Path]:
+    pattern = os.path.expanduser(pattern)
+    if os.path.isdir(pattern):
+        raise DataError(
+            f"{quoted(pattern)} is a folder. Name its files, as in '{pattern.rstrip('/')}/*.csv'."
+        )
+    if os.path.exists(pattern) and not os.path.isfile(pattern):
+        raise DataError(f"{quoted(pattern)} is not a file that can be read twice. Save it first.")
+    names = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
+    if paths := [Path(name).absolute() for name in names if os.path.isfile(name)]:
+        return paths
+    raise FileNotFoundError(errno.ENOENT, "No such file", pattern)
+
+
+def _signature(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def _one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Reads the next item on another thread while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        following = pool.submit(next, items, None)
+        while (item := following.result()) is not None:
+            following = pool.submit(next, items, None)
+            yield item
+
+
+@contextlib.contextmanager
+def _progress(shown: bool) -> Iterator[Callable[[float], object]]:
+    if not shown:
+        yield lambda done: None
+        return
+    form = "reading {percentage:3.0f}% |{bar}| {elapsed}<{remaining}"
+    with require("tqdm", "files").tqdm(
+        total=1, file=sys.stderr, delay=1, leave=False, bar_format=form
+    ) as bar:
+        yield lambda done: bar.update(min(done, 1) - bar.n)
+
+
+class FileSource(Source):
+    guarded = True
+
+    def __init__(self, scan: Scan) -> None:
+        self._cells = Cells(scan)
+        self._paths = _paths(os.fspath(scan.path))
+        self._signatures = [_signature(path) for path in self._paths]
+        self._mentioned: list[str] = []
+        self._readers: dict[Path, Reader] = {}
+
+    def _reader(self, path: Path) -> Reader:
+        if path not in self._readers:
+            kind = _READERS.get(path.suffix.lower(), Delimited)
+            self._readers[path] = kind(path, self._cells, self._mentioned)
+        return self._readers[path]
+
+    def require(self, mentioned: Sequence[str]) -> None:
+        self._mentioned = list(dict.fromkeys([*self._mentioned, *mentioned]))
+        self.names()
+
+    def names(self) -> Sequence[str]:
+        """As the first file has them, but in the user's spelling where there is one."""
+        reader = self._reader(self._paths[0])
+        positions = positions_of(self._mentioned, reader.header, reader.name)
+        spelled = {at: name for name, at in positions.items()}
+        return [
+            spelled.get(at, tidied(cell)) for at, cell in enumerate(reader.header) if tidied(cell)
+        ]
+
+    def _require_unchanged(self, at: int) -> None:
+        if _signature(self._paths[at]) != self._signatures[at]:
+            raise DataError(
+                f"{quoted(self._paths[at].name)} has changed since it was first read. Fit it again."
+            )
+
+    def _parts(self, needs: Needs) -> Iterator[tuple[Reader, Part]]:
+        for at, path in enumerate(self._paths):
+            self._require_unchanged(at)
+            reader = self._reader(path)
+            # A model without columns still needs the number of rows.
+            names = needs.columns or self.names()[:1]
+            try:
+                for part in reader.parts(positions_of(names, reader.header, reader.name), needs):
+                    yield reader, part._replace(done=(at + part.done) / len(self._paths))
+            finally:
+                self._require_unchanged(at)
+
+    def chunks(self, needs: Needs) -> Iterator[Chunk]:
+        first = 0
+        with _progress(self._cells.scan.progress) as report:
+            for reader, part in _one_ahead(self._parts(needs)):
+                if part.rows:
+                    yield _chunk(reader, part, first)
+                first += part.rows
+                report(part.done)
+        if not first:
+            yield Chunk(0, lambda name: np.empty(0))
+
+    def fold(self, needs: Needs, summarize: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
+        while True:
+            with contextlib.suppress(Reread):
+                return super().fold(needs, summarize, merge)
+
+    def notes(self) -> Iterable[tuple[str, str]]:
+        return {k: v for reader in self._readers.values() for k, v in reader.notes.items()}.items()
+
+
+def _chunk(reader: Reader, part: Part, first: int) -> Chunk:
+    place = Place(first, part.numbering, f" of {reader.name}")
+    return Chunk(part.rows, lambda name: part.fetch(name, place), place)

@@ -1,0 +1,82 @@
+"""Tables in memory: pandas, polars, pyarrow, record arrays and mappings of columns."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import DataError, quoted
+from .columns import library_of, read_column
+from .source import Chunk, OneChunk, Place
+
+
+def is_table(data: object) -> bool:
+    if isinstance(data, np.ndarray):
+        return data.dtype.names is not None
+    library = library_of(data)
+    if library == "pyarrow":
+        return hasattr(data, "column_names")
+    if library in ("pandas", "polars"):
+        return hasattr(type(data), "columns") and hasattr(type(data), "shape")
+    return isinstance(data, Mapping)
+
+
+def pandas_index(value: Any) -> Any:
+    return getattr(value, "index", value) if library_of(value) == "pandas" else None
+
+
+def require_same_index(named: Iterable[tuple[str, object]]) -> None:
+    indexes = ((name, pandas_index(value)) for name, value in named)
+    indexed = [(name, index) for name, index in indexes if hasattr(index, "get_loc")]
+    for name, index in indexed[1:]:
+        if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
+            raise DataError(
+                f"{indexed[0][0]} and {name} have different pandas indexes, so their rows may not "
+                "correspond. Align them, or pass .to_numpy() to match rows by position."
+            )
+
+
+def _columns(table: Any) -> tuple[list[Any], int, Callable[[Any], Any]]:
+    """The keys, the number of rows, and a way to get a column."""
+    if isinstance(table, Mapping):
+        return _mapping_columns(table)
+    if isinstance(table, np.ndarray):
+        return list(table.dtype.names or ()), len(table), table.__getitem__
+    if library_of(table) == "pyarrow":
+        return table.column_names, table.num_rows, table.column
+    keys = table.columns
+    return keys if isinstance(keys, list) else keys.tolist(), len(table), table.__getitem__
+
+
+def _mapping_columns(table: Mapping[Any, Any]) -> tuple[list[Any], int, Callable[[Any], Any]]:
+    columns = {key: [value] if _is_scalar(value) else value for key, value in table.items()}
+    require_same_index((f"Column {quoted(key)}", value) for key, value in columns.items())
+    keys = list(columns)
+    rows = len(columns[keys[0]]) if keys else 0
+    for key, values in columns.items():
+        if len(values) != rows:
+            raise DataError(
+                f"Column {quoted(key)} has {len(values):,} rows, but {quoted(keys[0])} has "
+                f"{rows:,}. Give every column the same length."
+            )
+    return keys, rows, columns.__getitem__
+
+
+def _is_scalar(value: object) -> bool:
+    return value is None or np.isscalar(value)
+
+
+def table_source(table: Any, place: Place = Place()) -> OneChunk:  # noqa: B008
+    keys, rows, get = _columns(table)
+    names = [str(key) for key in keys]
+    by_name = dict(zip(names, keys, strict=True))
+    # While we hold a pandas column, later edits to the frame copy it and leave ours alone.
+    held = []
+
+    def fetch(name: str) -> Any:
+        held.append(values := get(by_name[name]))
+        if len(values) != rows:
+            raise DataError("The table has changed since it was fitted. Fit it again.")
+        return read_column(values, name)
+
+    return OneChunk(names, Chunk(rows, fetch, place))

@@ -1,0 +1,79 @@
+"""Heteroskedasticity-consistent and clustered covariances."""
+
+import numpy as np
+
+from .. import _core
+from ..basics import Floats, ratio
+from ..errors import DataError, counted, listing, quoted
+from ..model.estimate import Estimate
+from .covariance import Covariance
+from .scores import Scores, Spread, confined_levels
+
+_ADJUSTMENTS = {"HC2": _core.Adjustment.LEVERAGE, "HC3": _core.Adjustment.SQUARED_LEVERAGE}
+
+
+def heteroskedastic(estimate: Estimate, kind: str) -> Covariance:
+    scores = Scores(estimate)
+    products = scores.by_slot(_ADJUSTMENTS.get(kind, _core.Adjustment.NONE))
+    middle = scores.whitened(products)
+    if kind == "HC1":
+        middle *= ratio(estimate.nobs, estimate.df_resid)
+    result = Covariance(kind, f"robust to unequal variances ({kind})", middle)
+    if not (rows := products.saturated):
+        return result
+    shown = "; ".join(rows[:5]) + (f"; and {len(rows) - 5:,} more" if len(rows) > 5 else "")
+    note = (
+        f"{counted(len(rows), 'row has', 'rows have')} leverage 1: {shown}. The {kind} errors that "
+        "depend on them are NaN. Merge rare levels, or use cov='HC1'."
+    )
+    blind = scores.whitened(scores.by_slot(_core.Adjustment.SATURATED))
+    return result._replace(blind=blind, notes=(note,))
+
+
+def clustered(estimate: Estimate) -> Covariance:
+    scores = Scores(estimate)
+    census = scores.census
+    names = census.grouping.columns
+    two_way = len(names) == 2
+    spreads = [scores.spread(census.by([at]) if two_way else None) for at in range(len(names))]
+    counts = [int(np.count_nonzero(spread.used)) for spread in spreads]
+    notes = []
+    for name, count, spread in zip(names, counts, spreads, strict=True):
+        if count < 2:
+            raise DataError(
+                f"All the rows used are in one cluster of {quoted(name)}, so clustered errors "
+                "cannot be estimated. Cluster by a finer column, or use cov='HC1'."
+            )
+        notes += confined_levels(estimate, spread.reach, f"cluster of {quoted(name)}")
+    middle = sum(map(_corrected, spreads[1:]), _corrected(spreads[0]))
+    if two_way:
+        middle -= _corrected(scores.spread(None))
+        notes += _negative_variances(estimate, middle)
+    middle *= ratio(estimate.nobs - 1, estimate.df_resid)
+    parts = (f"{name} ({counted(n, 'cluster')})" for name, n in zip(names, counts, strict=True))
+    return Covariance(
+        "cluster",
+        f"clustered by {' and '.join(parts)}",
+        middle,
+        df=min(counts) - 1,
+        facts=dict(zip(("n_clusters", "n_clusters_2"), counts, strict=False)),
+        notes=tuple(notes),
+    )
+
+
+def _negative_variances(estimate: Estimate, middle: Floats) -> list[str]:
+    rows = estimate.solution.inverse_root()
+    variances = np.einsum("ij,ij->i", _core.product(rows, middle, estimate.threads), rows)
+    negative = (variances < 0) & ~np.isnan(estimate.solution.scaled_params)
+    if not negative.any():
+        return []
+    return [
+        "Two-way clustering gives a negative variance, and so a NaN error, for "
+        f"{listing([estimate.coding.names[j] for j in np.flatnonzero(negative)])}. "
+        "There are too few clusters; cluster one way."
+    ]
+
+
+def _corrected(spread: Spread) -> Floats:
+    count = int(np.count_nonzero(spread.used))
+    return spread.products * (count / (count - 1))

@@ -1,0 +1,199 @@
+"""Sums of the scores u = w e x, by row or by group, in whitened coordinates."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from ..basics import Array, Floats, lazy
+from ..errors import DataError, listing
+from ..model.estimate import Estimate
+from ..model.groups import Census, Partition, grouped
+from ..model.recipe import Block
+from ..sources.categories import looked_up
+
+# The most group totals that are held at once. A stream is read again for each such share.
+_MOST_TOTALS_IN_MEMORY = 1 << 21
+_MOST_TOTALS_OF_STREAM = 1 << 22
+
+
+def add_sums(a: Floats, b: Floats) -> Floats:
+    """A last axis of two marks double-double values."""
+    return _core.add_wide(a, b) if a.ndim == 3 else a + b
+
+
+def require_same_rows(estimate: Estimate, used: float) -> None:
+    if used != estimate.totals.moments.used:
+        raise DataError("The data changed between two passes over them. Fit them again.")
+
+
+class RowProducts(NamedTuple):
+    sums: Floats
+    used: int
+    # Where the rows of leverage 1 are.
+    saturated: list[str]
+
+
+class Spread(NamedTuple):
+    """The outcome of summing factor * t t' over the totals t of some groups."""
+
+    products: Floats
+    # The rows used in each group.
+    used: Floats
+    # For each slot, the number of groups that have a score in it.
+    reach: Array
+
+
+class _Groups(NamedTuple):
+    census: Census
+    # The group of each of the census's units, if the groups are coarser.
+    parent: Array | None
+
+    def codes(self, block: Block) -> Array:
+        local = grouped(block.chunk, self.census.grouping, block.subset)
+        table = self.parent
+        if local.census is not self.census:
+            found = self.census.find(local.census)
+            table = found if table is None else table[found]
+        return local.codes if table is None else looked_up(table, local.codes)
+
+
+def _row_products(
+    adjustment: _core.Adjustment,
+    groups: _Groups | None,
+    factors: Floats,
+    estimate: Estimate,
+    block: Block,
+) -> RowProducts:
+    codes = None if groups is None else groups.codes(block)
+    sums, _, used, saturated = _core.row_products(
+        estimate.solution, block.batch(), adjustment, codes, factors, estimate.threads
+    )
+    return RowProducts(sums, used, [block.chunk.place.describe(row) for row in saturated])
+
+
+def _add_row_products(a: RowProducts, b: RowProducts) -> RowProducts:
+    return RowProducts(add_sums(a.sums, b.sums), a.used + b.used, a.saturated + b.saturated)
+
+
+def _totals(groups: _Groups, share: range, whole: bool, estimate: Estimate, block: Block) -> Floats:
+    if whole:
+        batch, codes = block.batch(), groups.codes(block)
+    else:
+        if block.memo.get("groups") is not groups:
+            codes = groups.codes(block)
+            order = None if (codes[1:] >= codes[:-1]).all() else np.argsort(codes)
+            block.memo.update(
+                groups=groups, order=order, codes=codes if order is None else codes[order]
+            )
+        codes, order = block.memo["codes"].astype(np.int32, copy=False), block.memo["order"]
+        rows = slice(*codes.searchsorted(np.array([share.start, share.stop], np.int32)))
+        batch, codes = (
+            block.batch(rows if order is None else order[rows]),
+            codes[rows] - share.start,
+        )
+    return _core.group_totals(estimate.solution, batch, codes, len(share), estimate.threads)
+
+
+class _Totals(NamedTuple):
+    whitened: Floats
+    # By slot: the size of the totals; in the response's slot, the rows used.
+    sizes: Floats
+
+
+def _coarsened(values: Floats, groups: Partition) -> Floats:
+    order = np.argsort(groups.codes, kind="stable")
+    starts = np.searchsorted(groups.codes[order], np.arange(groups.size))
+    return np.add.reduceat(values[order], starts)
+
+
+class Scores:
+    def __init__(self, estimate: Estimate) -> None:
+        self.estimate = estimate
+        in_memory = estimate.readable_rows().source.in_memory
+        most = _MOST_TOTALS_IN_MEMORY if in_memory else _MOST_TOTALS_OF_STREAM
+        self._share = max(most // estimate.solution.slots, 1024)
+
+    @property
+    def census(self) -> Census:
+        assert self.estimate.totals.census is not None
+        return self.estimate.totals.census
+
+    def by_slot(
+        self,
+        adjustment: _core.Adjustment = _core.Adjustment.NONE,
+        factors: Floats | None = None,
+    ) -> RowProducts:
+        """The sum of u u' over rows, each times the factor of its unit in the census."""
+        groups = None if factors is None else _Groups(self.census, None)
+        summarize = functools.partial(
+            _row_products, adjustment, groups, np.empty(0) if factors is None else factors
+        )
+        result = self.estimate.fold(summarize, _add_row_products)
+        require_same_rows(self.estimate, result.used)
+        return result
+
+    def whitened(self, products: RowProducts) -> Floats:
+        return _core.whiten(self.estimate.solution, products.sums, True, self.estimate.threads)
+
+    def _totals(self, groups: _Groups, share: range, count: int) -> _Totals:
+        estimate = self.estimate
+        sums = estimate.fold(
+            functools.partial(_totals, groups, share, len(share) == count), add_sums
+        )
+        whitened = _core.whiten(estimate.solution, sums, False, estimate.threads)
+        return _Totals(whitened, np.abs(sums if sums.ndim == 2 else sums[..., 0]))
+
+    @lazy
+    def _finest(self) -> _Totals:
+        count = len(self.census)
+        return self._totals(_Groups(self.census, None), range(count), count)
+
+    def _shares(self, groups: Partition | None) -> Iterator[tuple[slice, _Totals]]:
+        if len(self.census) <= self._share:
+            finest = self._finest
+            if groups is not None:
+                finest = _Totals(*(_coarsened(part, groups) for part in finest))
+            yield slice(None), finest
+            return
+        count = len(self.census) if groups is None else groups.size
+        members = _Groups(self.census, None if groups is None else groups.codes)
+        for start in range(0, count, self._share):
+            share = range(start, min(start + self._share, count))
+            yield slice(share.start, share.stop), self._totals(members, share, count)
+
+    def spread(self, groups: Partition | None, factors: Floats | None = None) -> Spread:
+        """`groups` partitions the census's units; None stands for the units themselves."""
+        estimate = self.estimate
+        if groups is not None and groups.size == len(self.census):
+            groups = None
+        rank, response = estimate.solution.rank, estimate.totals.blueprint.dense - 1
+        products, reach = np.zeros((rank, rank)), np.zeros(estimate.solution.slots, np.intp)
+        used = []
+        for share, (totals, sizes) in self._shares(groups):
+            weighted = totals if factors is None else totals * factors[share, None]
+            products += _core.product(weighted.T, totals, estimate.threads)
+            reach += np.count_nonzero(sizes, axis=0)
+            used.append(sizes[:, response].copy())
+        result = Spread(products, np.concatenate(used), reach)
+        require_same_rows(estimate, result.used.sum())
+        return result
+
+
+def confined_levels(estimate: Estimate, reach: Array | None, unit: str) -> list[str]:
+    """A note on the levels that lie within one group. Without `reach`, each row is a group."""
+    coding = estimate.coding
+    names = []
+    for at, columns in coding.level_columns.items():
+        factor = coding.factors[at]
+        groups = factor.counts if reach is None else reach[coding.slots_of(columns)].tolist()
+        levels = zip(factor.labels, groups, strict=True)
+        names += [f"{factor.name}[{label}]" for label, count in levels if count < 2]
+    if not names or estimate.solution.rss == 0:
+        return []
+    return [
+        f"Confined to one {unit}: {listing(names)}. The errors of comparisons with such a level "
+        "are misleadingly small. Merge it with another level."
+    ]
