@@ -46,6 +46,7 @@ add_library(ols_core STATIC
   cpp/rows/records.cpp
   cpp/rows/tile.cpp
   cpp/runtime/executor.cpp
+  cpp/scores/directions.cpp
   cpp/scores/evaluate.cpp
   cpp/scores/replicates.cpp
   cpp/scores/rows.cpp

@@ -4,6 +4,7 @@
 
 #include "bindings/convert.hpp"
 #include "kernels/multiplier.hpp"
+#include "scores/directions.hpp"
 #include "scores/evaluate.hpp"
 #include "scores/replicates.hpp"
 #include "scores/sandwich.hpp"
@@ -46,8 +47,7 @@ py::tuple sum_row_products(const Solution& solution, const HeldBatch& batch, Adj
   RowProducts result = released(threads, [&](const Executor& executor) {
     return row_products({solution, batch}, adjustment, groups, by_group, executor);
   });
-  return py::make_tuple(to_array(std::move(result.sums)), result.rss.hi, result.used,
-                        result.saturated);
+  return py::make_tuple(to_array(std::move(result.sums)), result.used, result.saturated);
 }
 
 py::object sum_by_group(const Solution& solution, const HeldBatch& batch, const py::array& codes,
@@ -140,6 +140,12 @@ void bind_scores(py::module_& module) {
                     });
                   });
   module.def("evaluate", evaluate_rows);
+  module.def("direction_products",
+             [](const Solution& solution, const HeldBatch& batch, int threads) {
+               return to_array(released(threads, [&](const Executor& executor) {
+                 return direction_products({solution, batch}, executor);
+               }));
+             });
   module.def("row_products", sum_row_products);
   module.def("group_totals", sum_by_group);
   module.def("replicate_products", sum_replicates);

@@ -28,9 +28,8 @@ py::array_t<double> per_coefficient(const Solution& solution, const Value& value
 
 // Nothing about it calls for a message or another pass.
 bool unremarkable(const Solution& solution, Index rows) {
-  return !solution.needs_exact && solution.rank == length(solution.params) &&
-         rows > solution.rank && solution.rss > 0 &&
-         std::max(solution.error, solution.rss_error) <= kErrorLimit;
+  return !solution.needs_exact && !solution.needs_refining &&
+         solution.rank == length(solution.params) && rows > solution.rank && solution.rss > 0;
 }
 
 // Both steps of a plain fit in one call, which matters when they take microseconds.
@@ -77,6 +76,7 @@ void bind_solution(py::module_& module) {
       .def_readonly("constant_response", &Solution::constant_response)
       .def_readonly("error", &Solution::error)
       .def_readonly("rss_error", &Solution::rss_error)
+      .def_readonly("needs_refining", &Solution::needs_refining)
       .def_readonly("needs_exact", &Solution::needs_exact)
       .def_property_readonly("slots", [](const Solution& self) { return length(self.model.slots); })
       .def_property_readonly("response_exponent", response_exponent)
@@ -98,10 +98,9 @@ void bind_solution(py::module_& module) {
              return per_coefficient(
                  self, [&](Index j) { return std::sqrt(variance * self.inverse_diagonal[j]); });
            })
-      .def("settle_rss",
-           [](Solution& self, double rss) {
-             self.rss = rss > self.rss_tolerance ? rss : 0;
-             self.rss_error = 0;
+      .def("refine",
+           [](Solution& self, const Doubles& products) {
+             refine(self, matrix_of(products), Executor(1));
            })
       .def("inverse_root", [](const Solution& self) { return to_array(self.inverse_root()); })
       .def("root", [](const Solution& self) { return to_array(self.root()); })

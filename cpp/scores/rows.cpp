@@ -44,10 +44,10 @@ void Coefficients::set(Index at, Wide value) {
   if (!low_.empty()) low_[at] = value.lo;
 }
 
-Coefficients Coefficients::residual(const Solution& solution) {
+Coefficients Coefficients::direction(const Solution& solution, Index column) {
   Coefficients result(solution, false);
   for (Index slot = 0; slot < solution.directions.rows(); ++slot) {
-    result.set(slot, solution.directions(slot, solution.tail()));
+    result.set(slot, solution.directions(slot, column));
   }
   return result;
 }

@@ -27,7 +27,10 @@ struct Scoring {
 // Coefficients by slot, in the layout of the kernels: one row, or a symmetric form.
 class Coefficients {
  public:
-  static Coefficients residual(const Solution& solution);
+  static Coefficients direction(const Solution& solution, Index column);
+  static Coefficients residual(const Solution& solution) {
+    return direction(solution, solution.tail());
+  }
   static Coefficients fitted(const Solution& solution);
   // Zero in rows where the aliased columns depend on the others as they did in the fit.
   static Coefficients departure(const Solution& solution);

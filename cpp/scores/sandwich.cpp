@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <stdexcept>
-#include <utility>
 
 #include "moments/sums.hpp"
 
@@ -65,8 +64,6 @@ class ProductsSink {
     const Values given{tile.weights() != nullptr ? tile.weights() : tile.variable(0).hi, nullptr};
     const Values scores = tile.weights() != nullptr ? scratch_.read(1) : residuals;
     if (tile.weights() != nullptr) kernel.multiply(given, residuals, depth, scratch_[1]);
-    kernel.dots({scores.hi, nullptr, 0, 1}, {residuals.hi, nullptr, 0, 1}, depth, false,
-                {&rss_, nullptr, 1}, {});
     kernel.multiply(scores, frequency() ? residuals : scores, depth, scratch_[0]);
     double* weights = scratch_[0].hi;
     if (job_.leverage) adjust(tile, given.hi, weights);
@@ -79,7 +76,6 @@ class ProductsSink {
 
   void commit() {
     sums_.commit();
-    job_.result.rss += Wide{std::exchange(rss_, 0)};
     job_.result.saturated.insert(job_.result.saturated.end(), saturated_.begin(), saturated_.end());
     saturated_.clear();
   }
@@ -121,7 +117,6 @@ class ProductsSink {
   PartSums sums_;
   Columns scratch_;
   std::optional<GroupCodes> codes_;
-  double rss_ = 0;
   std::vector<Index> saturated_;
 };
 

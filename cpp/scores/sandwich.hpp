@@ -27,7 +27,6 @@ struct Groups {
 struct RowProducts {
   // By slot.
   Matrix<Wide> sums;
-  Wide rss;
   Index used = 0;
   // The rows of leverage 1, which the leverage adjustments leave out.
   std::vector<Index> saturated;

@@ -46,6 +46,8 @@ struct Solution {
   double rss_tolerance = 0;
   // The sums were plain, and exact ones are needed. Nothing else here is then to be used.
   bool needs_exact = false;
+  // Even double-double has lost digits, which `refine` would recover.
+  bool needs_refining = false;
   // Later passes must work in double-double.
   bool sensitive = false;
 

@@ -16,6 +16,8 @@ namespace {
 
 // Up to this size, a factorization in double-double costs next to nothing.
 constexpr Index kAlwaysWide = 32;
+// With so few rows, the last digits are worth another pass.
+constexpr Index kFewRows = 2048;
 // The amplification up to which later passes may use plain sums.
 constexpr double kInsensitive = 1e4;
 
@@ -140,6 +142,9 @@ bool attempt(Solution& solution, const Moments& moments, const Executor& executo
   solution.error = verdict.sums.columns + verdict.solve.columns;
   solution.rss_error = verdict.sums.response + verdict.solve.response;
   solution.sensitive = verdict.amplification > kInsensitive || verdict.response.dependent;
+  solution.needs_refining = moments.exact && solution.sensitive &&
+                            std::max(solution.error, solution.rss_error) >
+                                (moments.tally.used <= kFewRows ? 1e-14 : kErrorLimit);
   solution.spans_constant = verdict.spans_constant;
   solution.rank = solution.heads() + factors.rank();
   solution.pivots.resize(solution.tail());
@@ -194,6 +199,35 @@ Solution solve(const Moments& moments, Model model, const Executor& executor) {
     solution.exponents.push_back(moments.frame.exponent(moments.layout, variable));
   }
   return solution;
+}
+
+void refine(Solution& solution, Matrix<double> products, const Executor& executor) {
+  const Index tail = solution.tail();
+  if (products.rows() != tail + 1 || products.cols() != tail + 1) {
+    throw std::invalid_argument("the products are not those of this solution");
+  }
+  const Multiplier multiply(executor);
+  Factors<double> factors(multiply);
+  factors.compute(std::move(products), [&](Index j, double pivot) {
+    return j < tail && solution.pivots[j] > 0 && pivot > 0;
+  });
+  Matrix<Wide> corrections(tail + 1, tail + 1);
+  Matrix<double> loadings(tail, tail);
+  for (Index j = 0; j <= tail; ++j) {
+    for (Index i = 0; i <= j; ++i) corrections(j, i) = Wide{factors.directions()(i, j)};
+    for (Index i = j; i < tail; ++i) loadings(j, i) = i == j ? 1 : factors.loading(i, j);
+  }
+  solution.directions = multiply.product(solution.directions.view(), corrections.view());
+  solution.loadings = multiply.product(solution.loadings.view(), loadings.view());
+  for (Index j = 0; j < tail; ++j) {
+    solution.loadings(tail, j) += factors.loading(tail, j);
+    solution.pivots[j] = factors.vectorD()[j];
+  }
+  solution.rank = solution.heads() + factors.rank();
+  solution.rss = factors.remainder(tail) > solution.rss_tolerance ? factors.remainder(tail) : 0;
+  solution.rss_error = 0;
+  solution.needs_refining = false;
+  solution.find_coefficients();
 }
 
 }  // namespace ols

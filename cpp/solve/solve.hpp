@@ -8,4 +8,8 @@ namespace ols {
 // The moments must have at least one row.
 Solution solve(const Moments& moments, Model model, const Executor& executor);
 
+// Factorizes the products of the solution's own directions, which are nearly orthogonal, and so
+// loses nothing. This is what makes a second Cholesky pass as accurate as QR.
+void refine(Solution& solution, Matrix<double> products, const Executor& executor);
+
 }  // namespace ols

@@ -4,7 +4,7 @@ With a million rows every test rejects, so a verdict needs a departure that is b
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ..errors import NotAvailableError
 from ..table import Table
 from ..variance.scores import Scores
 from .distributions import stats
+from .normality import anderson_darling, shapiro_wilk
 from .residuals import on_fitted_rows, residual
 from .statistics import Statistics
 
@@ -96,62 +97,6 @@ def _shape_of(residuals: Floats) -> _Shape:
     return _Shape(mean, second, third / second**1.5, fourth / second**2, jumps / (second + mean**2))
 
 
-def _anderson_darling(ordered: Floats, shape: _Shape) -> Check:
-    from scipy.special import log_ndtr
-
-    n = len(ordered)
-    deviation = math.sqrt(shape.variance * n / (n - 1))
-    # Both logarithms are smooth, so within a narrow run of sorted values a parabola stands in for
-    # them, with an error of the run's width cubed.
-    run = 64 if n > 100_000 else 1
-    whole = n // run * run
-    runs = ordered[:whole].reshape(-1, run)
-    narrow = (runs[:, -1] - runs[:, 0] < 3e-4 * deviation) & (run > 1)
-    starts = np.arange(0, whole, run)
-    singly = np.concatenate([(starts[~narrow, None] + np.arange(run)).ravel(), np.arange(whole, n)])
-    total = _run_sums(runs, starts, shape.mean, deviation, n)[narrow].sum() if run > 1 else 0.0
-    z, weights = (ordered[singly] - shape.mean) / deviation, (2 * singly + 1) / n
-    total += (weights * log_ndtr(z) + (2 - weights) * log_ndtr(-z) + 1).sum()
-    statistic = -float(total)
-    return Check(
-        "anderson_darling", statistic, _anderson_p(statistic, n), statistic / n > _DISTANCE
-    )
-
-
-def _run_sums(runs: Floats, starts: Any, mean: float, deviation: float, n: int) -> Floats:
-    """For each run, the sum of 1 + w log Φ(z) + (2 - w) log Φ(-z), with w = (2 rank + 1) / n."""
-    from scipy.special import log_ndtr
-
-    run = runs.shape[1]
-    middles = runs[:, run // 2].copy()
-    offsets = np.subtract(runs, middles[:, None], out=runs)
-    centre, ramp = (2 * starts + run) / n, (2 * np.arange(run) + 1 - run) / n
-    first, tilt = offsets.sum(axis=1) / deviation, np.einsum("ij,j->i", offsets, ramp) / deviation
-    second = np.einsum("ij,ij->i", offsets, offsets) / deviation**2
-    offsets += middles[:, None]
-    total = np.full(len(runs), float(run))
-    for sign, weight in ((1, centre), (-1, 2 - centre)):
-        z = sign * (middles - mean) / deviation
-        value = log_ndtr(z)
-        slope = np.exp(-z * z / 2 - value) / math.sqrt(2 * math.pi)
-        total += weight * (run * value + sign * slope * first - slope * (z + slope) * second / 2)
-        total += slope * tilt
-    return total
-
-
-def _anderson_p(statistic: float, n: int) -> float:
-    """D'Agostino and Stephens' approximation, for an estimated mean and variance."""
-    a = statistic * (1 + 0.75 / n + 2.25 / n**2)
-    if a < 0.2:
-        return 1 - math.exp(-13.436 + 101.14 * a - 223.73 * a * a)
-    if a < 0.34:
-        return 1 - math.exp(-8.318 + 42.796 * a - 59.938 * a * a)
-    if a < 0.6:
-        return math.exp(0.9177 - 4.279 * a - 1.38 * a * a)
-    a = min(a, 10)
-    return math.exp(1.2937 - 5.709 * a + 0.0186 * a * a)
-
-
 def _breusch_pagan(fit: Statistics, shape: _Shape) -> list[Check]:
     estimate, geometry = fit._estimate, fit._geometry
     options = estimate.recipe.options
@@ -179,16 +124,18 @@ def _checks(fit: Statistics) -> list[Check]:
     p = (2 * stats().norm.sf(np.abs(scores))).tolist()
     jarque_bera = float(scores[1] ** 2 + scores[2] ** 2)
     residuals.sort()
+    deviation = math.sqrt(shape.variance * n / (n - 1))
+    distance, chance = anderson_darling(residuals, shape.mean, deviation)
     checks = [
         Check("mean", mean, p[0], abs(mean) > _MEAN),
         Check("skewness", shape.skewness, p[1], skewed),
         Check("kurtosis", shape.kurtosis, p[2], heavy),
         Check("jarque_bera", jarque_bera, math.exp(-jarque_bera / 2), skewed or heavy, 2),
-        _anderson_darling(residuals, shape),
+        Check("anderson_darling", distance, chance, distance / n > _DISTANCE),
     ]
     if n <= _MOST_FOR_SHAPIRO:
-        statistic, chance = stats().shapiro(residuals)
-        checks.append(Check("shapiro_wilk", float(statistic), float(chance), statistic < 0.98))
+        statistic, chance = shapiro_wilk(residuals)
+        checks.append(Check("shapiro_wilk", statistic, chance, statistic < 0.98))
     checks += _breusch_pagan(fit, shape)
     if not fit._estimate.recipe.options.frequency:
         large = abs(correlation) > _AUTOCORRELATION

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ..basics import T, lazy
+from ..basics import Floats, T, lazy
 from ..errors import DataError, NotAvailableError, counted, listing
 from .coding import Coding
 from .recipe import Block, Recipe
@@ -26,6 +26,7 @@ class Estimate:
     solution: _core.Solution
     nobs: int
     chosen: Sequence[int] | None = None
+    _refinement: Floats | None = None
 
     def __init__(
         self, recipe: Recipe, totals: Totals, rows: Rows | None, chosen: Sequence[int] | None = None
@@ -136,23 +137,24 @@ class Estimate:
     def __reduce__(self) -> tuple[Any, ...]:
         recipe = self.recipe._replace(options=self.recipe.options._replace(mask=None))
         totals = Totals(self.totals.blueprint, self.totals.moments, self.totals.levels)
-        settled = self.solution.rss if self.solution.rss_error == 0 else None
-        return _restored, (recipe, totals, self.chosen, settled)
+        return _restored, (recipe, totals, self.chosen, self._refinement)
+
+    def refine(self, products: Floats) -> None:
+        self._refinement = products
+        self.solution.refine(products)
 
 
 def _restored(
-    recipe: Recipe, totals: Totals, chosen: Sequence[int] | None, rss: float | None
+    recipe: Recipe, totals: Totals, chosen: Sequence[int] | None, refinement: Floats | None
 ) -> Estimate:
     result = Estimate(recipe, totals, None, chosen)
-    if rss is not None:
-        result.solution.settle_rss(rss)
+    if refinement is not None:
+        result.refine(refinement)
     return result
 
 
-def _residual_squares(estimate: Estimate, block: Block) -> float:
-    return _core.row_products(
-        estimate.solution, block.batch(), _core.Adjustment.NONE, None, np.empty(0), estimate.threads
-    )[1]
+def _direction_products(estimate: Estimate, block: Block) -> Floats:
+    return _core.direction_products(estimate.solution, block.batch(), estimate.threads)
 
 
 def estimate_from(
@@ -168,8 +170,8 @@ def accurate(first: Estimate) -> Estimate:
     rows, result = first.readable_rows(), first
     if first.solution.needs_exact:
         result = Estimate(first.recipe, rows.totals(exact=True), rows, first.chosen)
-    if result.solution.rss_error > _core.ERROR_LIMIT:
-        result.solution.settle_rss(result.fold(_residual_squares, operator.add))
+    if result.solution.needs_refining:
+        result.refine(result.fold(_direction_products, operator.add))
     return result
 
 

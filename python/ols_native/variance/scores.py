@@ -68,7 +68,7 @@ def _row_products(
     block: Block,
 ) -> RowProducts:
     codes = None if groups is None else groups.codes(block)
-    sums, _, used, saturated = _core.row_products(
+    sums, used, saturated = _core.row_products(
         estimate.solution, block.batch(), adjustment, codes, factors, estimate.threads
     )
     return RowProducts(sums, used, [block.chunk.place.describe(row) for row in saturated])

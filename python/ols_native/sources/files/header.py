@@ -1,5 +1,6 @@
 """Which row of a file names the columns, and which column a name means."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -81,10 +82,9 @@ def records_of(text: str, separator: str, most: int) -> list[list[str]]:
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != " "
     )
-    try:
+    # Reading the rows reports the error, if this separator is the right one.
+    with contextlib.suppress(csv.Error):
         records.extend(itertools.islice(reader, most))
-    except csv.Error:
-        pass  # Reading the rows reports it, if this separator is the right one.
     return records
 
 

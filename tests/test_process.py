@@ -1,0 +1,146 @@
+"""Threads, forks, signals, memory and imports."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import ols_native as ols
+
+SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
+measures_memory = pytest.mark.skipif(
+    SANITIZED or sys.platform != "linux", reason="needs plain glibc"
+)
+PRELUDE = """
+import os, sys, numpy as np, ols_native as ols
+rng = np.random.default_rng(0)
+def megabytes(field):
+    return next(int(l.split()[1]) for l in open("/proc/self/status") if l.startswith(field)) / 1024
+def peak_during(call):
+    open("/proc/self/clear_refs", "w").write("5")
+    before = megabytes("VmRSS")
+    call()
+    return megabytes("VmHWM") - before
+"""
+
+
+def output_of(program, **environment):
+    command = [sys.executable, "-c", PRELUDE + textwrap.dedent(program)]
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=600, env=os.environ | environment
+    )
+    return done.stdout.strip() or done.stderr
+
+
+def test_fit_fork_fit():
+    program = """
+        X, y = rng.standard_normal((400_000, 5)), rng.standard_normal(400_000)
+        before = ols.fit(X, y, threads=2).params
+        if (child := os.fork()) == 0:
+            os._exit(int((ols.fit(X, y, threads=2).params != before).any()))
+        print(os.waitpid(child, 0)[1])
+    """
+    assert output_of(program) == "0"
+
+
+def test_fits_from_several_threads(rng):
+    X, y = rng.standard_normal((100_000, 8)), rng.standard_normal(100_000)
+    with ThreadPoolExecutor(6) as pool:
+        answers = set(pool.map(lambda _: ols.fit(X, y, cov="HC2").bse.tobytes(), range(24)))
+    assert answers == {ols.fit(X, y, cov="HC2").bse.tobytes()}
+
+
+def test_ctrl_c_stops_a_fit_that_would_take_days():
+    program = """
+        import signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        try:
+            ols.fit(np.broadcast_to(np.arange(50.0), (10**13, 50)), np.broadcast_to(1.0, 10**13))
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    assert output_of(program) == "stopped"
+
+
+@measures_memory
+def test_nothing_is_copied():
+    program = """
+        X, y = rng.standard_normal((2_000_000, 20), np.float32), rng.standard_normal(2_000_000)
+        data = {"y": y, "a": X[:, 0], "b": X[:, 1] > 0, "c": rng.integers(0, 50, len(y), np.int8)}
+        print(max(
+            peak_during(lambda: ols.fit(X, y).bse),
+            peak_during(lambda: ols.fit(X[::-1], y, cov="HC3").bse),
+            peak_during(lambda: ols.lm("y ~ a * b + C(c) + I(a^2)", data, cov="HC1").bse),
+        ))
+    """
+    assert float(output_of(program)) < 8
+
+
+@measures_memory
+def test_running_out_of_memory_is_a_memory_error():
+    program = """
+        import resource
+        X, y = np.broadcast_to(np.arange(9000.0), (20_000, 9000)), rng.standard_normal(20_000)
+        limit = int((megabytes("VmSize") + 1500) * 2**20)
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+        try:
+            ols.fit(X, y)
+        except MemoryError:
+            print(ols.fit(y[1:], y[:-1]).rank)
+    """
+    assert output_of(program) == "2"
+
+
+@measures_memory
+def test_ten_thousand_mixed_fits_leak_nothing():
+    program = """
+        from concurrent.futures import ThreadPoolExecutor
+        data = {name: rng.uniform(1, 2, 3000) for name in "yxwpq"}
+        data |= {"g": rng.choice(list("abcde"), 3000), "psu": rng.integers(0, 40, 3000)}
+        dataset = ols.Dataset(data, design=ols.Design("w", psu="psu"))
+        def refused():
+            try:
+                ols.fit(data["x"] * np.inf, data["y"])
+            except ols.DataError:
+                pass
+        jobs = [
+            lambda: ols.fit(data["x"], data["y"]).resid,
+            lambda: ols.lm("y ~ g * x", data, cov="HC3").predict(data),
+            lambda: dataset.fit("y", ["g", "x"]).cov_params(),
+            lambda: dataset.lm("y ~ g", design=ols.ReplicateDesign("w", ["p", "q"], "brr")).bse,
+            refused,
+        ]
+        def batch(count):
+            with ThreadPoolExecutor(4) as pool:
+                list(pool.map(lambda _: [jobs[at % 5]() is None for at in range(count // 4)], range(4)))
+            return megabytes("VmRSS")
+        print(-batch(2000) + batch(10_000))
+    """
+    assert float(output_of(program)) < 2
+
+
+def test_a_fit_loads_no_heavy_library():
+    program = """
+        ols.lm("y ~ g", {"y": [1, 2, 4, 3], "g": list("abab")}, cov="HC1").bse
+        print({"scipy", "pandas", "polars", "tabulate", "matplotlib"} & set(sys.modules))
+    """
+    assert output_of(program) == "set()"
+
+
+def test_a_missing_extra_names_its_install_command():
+    program = """
+        sys.modules["polars"] = None
+        ols.lm("y ~ x", "survey.csv")
+    """
+    assert 'pip install ".[files]"' in output_of(program)
+
+
+def test_the_environment_chooses_the_instruction_set_and_threads():
+    shown = output_of("ols.show_config()", OLS_NATIVE_ISA="baseline", OMP_NUM_THREADS="1")
+    assert "instruction set: baseline" in shown
+    assert "threads: 1" in shown
+    assert "no instruction set 'mmx'" in output_of("", OLS_NATIVE_ISA="mmx")
