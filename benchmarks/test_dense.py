@@ -1,0 +1,140 @@
+"""Arrays. Peers get X without an intercept column; ours also fits one wherever that is timed."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+import statsmodels.api as sm
+from sklearn.linear_model import LinearRegression
+
+import ols_native as ols
+from machine import in_a_new_process
+from peers import numpy_normal_equations, ours
+from workloads import dense
+
+TALL = [(2_000_000, 5), (1_000_000, 10), (1_000_000, 20), (1_000_000, 50), (400_000, 100)]
+TARGETS = {**dict.fromkeys(TALL, 3), (100_000, 300): 2, (20_000, 1000): 1.5, (10_000, 10): 2, (200, 5): 1}
+BETWEEN = [(5_000_000, 1), (1_500_000, 7), (777_777, 33), (250_000, 147), (50_000, 523), (60_000, 17), (1500, 31)]
+PEERS = {
+    "numpy": numpy_normal_equations,
+    "lstsq": lambda X, y: np.linalg.lstsq(X, y)[0],
+    "statsmodels": lambda X, y: ours(sm.OLS(y, X).fit()),
+    "scikit-learn": lambda X, y: LinearRegression(fit_intercept=False).fit(X, y).coef_,
+}
+
+
+def shapes(some):
+    return pytest.mark.parametrize("shape", some, ids=lambda shape: "{}x{}".format(*shape))
+
+
+def race_on(timed, limit, race, X, y, who, target):
+    if who == "ours":
+        np.testing.assert_allclose(ols.fit(X, y, intercept=False).params, PEERS["numpy"](X, y), atol=1e-9)
+        timed(race, who, lambda: ols.fit(X, y).bse)
+        limit(race, X.nbytes + y.nbytes, len(y) * (X.shape[1] + 1) * (X.shape[1] + 2))
+    else:
+        np.testing.assert_allclose(PEERS[who](X[:3000], y[:3000]), ols.fit(X[:3000], y[:3000], intercept=False).params, atol=1e-9)
+        timed(race, who, lambda: PEERS[who](X, y), target, comparable=False)
+
+
+@pytest.mark.parametrize("who", ["ours", *PEERS])
+@shapes(TARGETS)
+@pytest.mark.parametrize("order", "CF")
+def test_shapes(timed, limit, order, shape, who):
+    race = f"{shape[0]:,} x {shape[1]} {order}"
+    race_on(timed, limit, race, *dense(*shape, order), who, TARGETS[shape] if who == "numpy" else None)
+
+
+@pytest.mark.parametrize("who", ["ours", "numpy"])
+@shapes(BETWEEN)
+@pytest.mark.parametrize("order", "CF")
+def test_between(timed, limit, order, shape, who):
+    race_on(timed, limit, f"{shape[0]:,} x {shape[1]} {order}", *dense(*shape, order), who, 2)
+
+
+@pytest.mark.filterwarnings("ignore::ols_native.FitWarning")
+@pytest.mark.parametrize("who", ["ours", "plain fit"])
+@pytest.mark.parametrize(
+    ("case", "most"), [("float32", 1), ("aliased", 2), ("R2 = 1 - 1e-12", 2), ("weights", None), ("HC1", 3), ("cluster", 3), ("HC3", 5)]
+)
+@shapes([(1_000_000, 10), (1_000_000, 50)])
+def test_against_our_plain_fit(timed, shape, case, most, who):
+    X, y = dense(*shape)
+    options = {}
+    if who == "ours":
+        if case == "float32":
+            X, y = X.astype(np.float32), y.astype(np.float32)
+        elif case == "aliased":
+            X = np.column_stack([X[:, :-1], X[:, 0] + X[:, 1]])
+        elif case.startswith("R2"):
+            y = X.sum(axis=1) + 1e-6 * np.sqrt(shape[1]) * np.random.default_rng(1).standard_normal(len(y))
+        elif case == "cluster":
+            options = {"cluster": np.random.default_rng(1).integers(0, 1000, len(y))}
+        else:
+            options = {"weights": np.abs(y), "cov": "classical"} if case == "weights" else {"cov": case}
+    timed(f"{shape[0]:,} x {shape[1]} {case}", who, lambda: ols.fit(X, y, **options).bse, most and -most, False)
+
+
+@pytest.mark.parametrize("who", ["ours", "lstsq"])
+@shapes([(1_000_000, 10), (1_000_000, 50), (400_000, 100)])
+def test_double_double(timed, shape, who):
+    X, y = dense(*shape)
+    rotation = np.linalg.qr(np.random.default_rng(1).standard_normal((shape[1],) * 2))[0]
+    X = X @ (np.geomspace(1, 1e-7, shape[1])[:, None] * rotation)
+    call = {"ours": lambda: ours(ols.fit(X, y, intercept=False)), "lstsq": lambda: PEERS["lstsq"](X, y)}
+    timed(f"{shape[0]:,} x {shape[1]} condition 1e7", who, call[who], 3)
+
+
+@pytest.mark.parametrize("who", ["ours", "numpy"])
+def test_accumulator(timed, who):
+    X, y = dense(1_000_000, 20)
+    chunks = list(zip(np.split(X, 10), np.split(y, 10), strict=True))
+
+    def accumulated():
+        return ours(sum(ols.Accumulator(intercept=False).update(*chunk) for chunk in chunks).fit())
+
+    def summed():
+        return np.linalg.solve(sum(a.T @ a for a, _ in chunks), sum(a.T @ b for a, b in chunks))
+
+    timed("Accumulator, 10 chunks of 100,000 x 20", who, accumulated if who == "ours" else summed, 2)
+
+
+@pytest.mark.parametrize("who", ["ours", "scipy"])
+@pytest.mark.parametrize(("k", "density"), [(50, 0.1), (1000, 0.01)])
+def test_sparse(timed, k, density, who):
+    X = scipy.sparse.random_array((500_000, k), density=density, format="csr", rng=0)
+    y = np.random.default_rng(0).standard_normal(500_000)
+    call = {
+        "ours": lambda: ours(ols.fit(X, y, intercept=False)),
+        "scipy": lambda: np.linalg.inv((X.T @ X).toarray()) @ (X.T @ y),
+    }
+    timed(f"sparse 500,000 x {k}, {density:.0%} filled", who, call[who], 2)
+
+
+@pytest.mark.parametrize("who", ["ours", "numpy"])
+@pytest.mark.parametrize("work", ["predict", "correlation", "one thread"])
+def test_other_calls(timed, work, who):
+    from threadpoolctl import threadpool_limits
+
+    X, y = dense(1_000_000, 20)
+    fit = ols.fit(X, y)
+    calls = {
+        "predict": (lambda: fit.predict(X), lambda: X @ fit.params[1:] + fit.params[0]),
+        "correlation": (lambda: ols.correlation(X).r, lambda: np.corrcoef(X, rowvar=False)),
+        "one thread": (lambda: ours(ols.fit(X, y, intercept=False, threads=1)), lambda: PEERS["numpy"](X, y)),
+    }
+    with threadpool_limits(1 if work == "one thread" else None):
+        timed(f"1,000,000 x 20 {work}", who, calls[work][who != "ours"], 2)
+
+
+def test_memory(report):
+    setup = "X, y = workloads.dense(10_000_000, 50)"
+    report("extra MB, fit of 10,000,000 x 50", in_a_new_process(setup, "ols.fit(X, y).bse")[2], 20)
+
+
+def test_import_time(report):
+    import subprocess
+    import sys
+
+    program = "import time, numpy; start = time.perf_counter(); import ols_native; print(time.perf_counter() - start)"
+    times = [float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(9)]
+    report("ms to import, after NumPy", 1e3 * min(times), 50)
