@@ -39,6 +39,7 @@ add_library(ols_core STATIC
   cpp/moments/moments.cpp
   cpp/moments/plan.cpp
   cpp/moments/rebase.cpp
+  cpp/moments/sparse.cpp
   cpp/moments/sums.cpp
   cpp/rows/encoder.cpp
   cpp/rows/frame.cpp

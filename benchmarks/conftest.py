@@ -32,7 +32,9 @@ def timed(benchmark):
         time.sleep(0.3)
         benchmark.group = race
         if once < 5:
-            benchmark.pedantic(call, rounds=int(np.clip(_SECONDS_EACH / once, 2 if once > 0.7 else 7, 3000)))
+            benchmark.pedantic(
+                call, rounds=int(np.clip(_SECONDS_EACH / once, 2 if once > 0.7 else 7, 3000))
+            )
             once = benchmark.stats["min"]
         RESULTS[race][who] = 1e3 * once, target
 
@@ -63,17 +65,33 @@ def _ratio_rows():
         for who, (theirs, target) in others:
             if target is not None and target < 0:
                 ratio = f"ours takes {ours / theirs:.2f}x"
-                yield race, ours, who, theirs, ratio, f"<= {-target}x", _verdict(ours / theirs <= -target)
+                yield (
+                    race,
+                    ours,
+                    who,
+                    theirs,
+                    ratio,
+                    f"<= {-target}x",
+                    _verdict(ours / theirs <= -target),
+                )
             elif who == "machine limit":
                 yield race, ours, who, theirs, f"ours takes {ours / theirs:.2f}x", "", ""
             else:
-                aim = ("", "") if target is None else (f">= {target}x", _verdict(theirs / ours >= target))
+                aim = (
+                    ("", "")
+                    if target is None
+                    else (f">= {target}x", _verdict(theirs / ours >= target))
+                )
                 yield race, ours, who, theirs, f"{theirs / ours:.2f}x faster", *aim
 
 
 def _geometric_means():
     for order in "CF":
-        tall = [e for race, e in RESULTS.items() if race.endswith(f" {order}") and e.get("numpy", (0, 0))[1] == 3]
+        tall = [
+            e
+            for race, e in RESULTS.items()
+            if race.endswith(f" {order}") and e.get("numpy", (0, 0))[1] == 3
+        ]
         if tall:
             mean = np.exp(np.mean([np.log(e["numpy"][0] / e["ours"][0]) for e in tall]))
             yield f"Tall shapes in {order} order, geometric mean: {mean:.2f}x NumPy (>= 4x: {_verdict(mean >= 4)})"

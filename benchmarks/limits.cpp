@@ -32,7 +32,8 @@ double best_seconds(int threads, const Work& work) {
     std::vector<std::thread> running;
     for (int t = 0; t < threads; ++t) running.emplace_back(work, t);
     for (auto& thread : running) thread.join();
-    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    best = std::min(
+        best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   return best;
 }

@@ -32,7 +32,9 @@ def peaks():
         program, source = Path(folder) / "limits", Path(__file__).with_name("limits.cpp")
         flags = ["-std=c++20", "-O3", "-march=native", "-ffp-contract=fast", "-pthread"]
         subprocess.run([os.environ.get("CXX", "c++"), *flags, source, "-o", program], check=True)
-        return tuple(map(float, subprocess.check_output([program, str(_core.default_threads())]).split()))
+        return tuple(
+            map(float, subprocess.check_output([program, str(_core.default_threads())]).split())
+        )
 
 
 def in_a_new_process(setup, statement):
@@ -42,7 +44,11 @@ def in_a_new_process(setup, statement):
 
 
 def description():
-    blas = {f"{p['internal_api']} {p.get('architecture')}" for p in threadpoolctl.threadpool_info() if p["user_api"] == "blas"}
+    blas = {
+        f"{p['internal_api']} {p.get('architecture')}"
+        for p in threadpoolctl.threadpool_info()
+        if p["user_api"] == "blas"
+    }
     packages = ["numpy", "pandas", "polars", "statsmodels", "scikit-learn", "tabmat", "svy", "dask"]
     bandwidth, flops = peaks()
     return (

@@ -15,20 +15,28 @@ def numpy_normal_equations(X, y):
 
 def tabmat_matrix(frame, columns):
     """With every factor kept as codes, which is its fastest setting. The intercept comes first."""
-    frame = frame[columns].astype({name: "category" for name in columns if frame[name].dtype == "str"})
-    return tabmat.from_df(frame.assign(one=1.0)[["one", *columns]], drop_first=True, cat_threshold=2)
+    frame = frame[columns].astype(
+        {name: "category" for name in columns if frame[name].dtype == "str"}
+    )
+    return tabmat.from_df(
+        frame.assign(one=1.0)[["one", *columns]], drop_first=True, cat_threshold=2
+    )
 
 
 def tabmat_solve(matrix, y, weights):
     gram = matrix.sandwich(weights)
     gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
-    return scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), matrix.transpose_matvec(weights * y))
+    return scipy.linalg.cho_solve(
+        scipy.linalg.cho_factor(gram), matrix.transpose_matvec(weights * y)
+    )
 
 
 def tabmat_fit(frame, columns, incomplete=False):
     """Coefficients only: it is spared the standard errors."""
     frame = frame[["score", *columns]].dropna() if incomplete else frame
-    return tabmat_solve(tabmat_matrix(frame, columns), frame["score"].to_numpy(), np.ones(len(frame)))
+    return tabmat_solve(
+        tabmat_matrix(frame, columns), frame["score"].to_numpy(), np.ones(len(frame))
+    )
 
 
 def ours(fit):

@@ -12,8 +12,22 @@ from peers import numpy_normal_equations, ours
 from workloads import dense
 
 TALL = [(2_000_000, 5), (1_000_000, 10), (1_000_000, 20), (1_000_000, 50), (400_000, 100)]
-TARGETS = {**dict.fromkeys(TALL, 3), (100_000, 300): 2, (20_000, 1000): 1.5, (10_000, 10): 2, (200, 5): 1}
-BETWEEN = [(5_000_000, 1), (1_500_000, 7), (777_777, 33), (250_000, 147), (50_000, 523), (60_000, 17), (1500, 31)]
+TARGETS = {
+    **dict.fromkeys(TALL, 3),
+    (100_000, 300): 2,
+    (20_000, 1000): 1.5,
+    (10_000, 10): 2,
+    (200, 5): 1,
+}
+BETWEEN = [
+    (5_000_000, 1),
+    (1_500_000, 7),
+    (777_777, 33),
+    (250_000, 147),
+    (50_000, 523),
+    (60_000, 17),
+    (1500, 31),
+]
 PEERS = {
     "numpy": numpy_normal_equations,
     "lstsq": lambda X, y: np.linalg.lstsq(X, y)[0],
@@ -28,11 +42,17 @@ def shapes(some):
 
 def race_on(timed, limit, race, X, y, who, target):
     if who == "ours":
-        np.testing.assert_allclose(ols.fit(X, y, intercept=False).params, PEERS["numpy"](X, y), atol=1e-9)
+        np.testing.assert_allclose(
+            ols.fit(X, y, intercept=False).params, PEERS["numpy"](X, y), atol=1e-9
+        )
         timed(race, who, lambda: ols.fit(X, y).bse)
         limit(race, X.nbytes + y.nbytes, len(y) * (X.shape[1] + 1) * (X.shape[1] + 2))
     else:
-        np.testing.assert_allclose(PEERS[who](X[:3000], y[:3000]), ols.fit(X[:3000], y[:3000], intercept=False).params, atol=1e-9)
+        np.testing.assert_allclose(
+            PEERS[who](X[:3000], y[:3000]),
+            ols.fit(X[:3000], y[:3000], intercept=False).params,
+            atol=1e-9,
+        )
         timed(race, who, lambda: PEERS[who](X, y), target, comparable=False)
 
 
@@ -41,7 +61,9 @@ def race_on(timed, limit, race, X, y, who, target):
 @pytest.mark.parametrize("order", "CF")
 def test_shapes(timed, limit, order, shape, who):
     race = f"{shape[0]:,} x {shape[1]} {order}"
-    race_on(timed, limit, race, *dense(*shape, order), who, TARGETS[shape] if who == "numpy" else None)
+    race_on(
+        timed, limit, race, *dense(*shape, order), who, TARGETS[shape] if who == "numpy" else None
+    )
 
 
 @pytest.mark.parametrize("who", ["ours", "numpy"])
@@ -54,7 +76,16 @@ def test_between(timed, limit, order, shape, who):
 @pytest.mark.filterwarnings("ignore::ols_native.FitWarning")
 @pytest.mark.parametrize("who", ["ours", "plain fit"])
 @pytest.mark.parametrize(
-    ("case", "most"), [("float32", 1), ("aliased", 2), ("R2 = 1 - 1e-12", 2), ("weights", None), ("HC1", 3), ("cluster", 3), ("HC3", 5)]
+    ("case", "most"),
+    [
+        ("float32", 1),
+        ("aliased", 2),
+        ("R2 = 1 - 1e-12", 2),
+        ("weights", None),
+        ("HC1", 3),
+        ("cluster", 3),
+        ("HC3", 5),
+    ],
 )
 @shapes([(1_000_000, 10), (1_000_000, 50)])
 def test_against_our_plain_fit(timed, shape, case, most, who):
@@ -66,12 +97,22 @@ def test_against_our_plain_fit(timed, shape, case, most, who):
         elif case == "aliased":
             X = np.column_stack([X[:, :-1], X[:, 0] + X[:, 1]])
         elif case.startswith("R2"):
-            y = X.sum(axis=1) + 1e-6 * np.sqrt(shape[1]) * np.random.default_rng(1).standard_normal(len(y))
+            y = X.sum(axis=1) + 1e-6 * np.sqrt(shape[1]) * np.random.default_rng(1).standard_normal(
+                len(y)
+            )
         elif case == "cluster":
             options = {"cluster": np.random.default_rng(1).integers(0, 1000, len(y))}
         else:
-            options = {"weights": np.abs(y), "cov": "classical"} if case == "weights" else {"cov": case}
-    timed(f"{shape[0]:,} x {shape[1]} {case}", who, lambda: ols.fit(X, y, **options).bse, most and -most, False)
+            options = (
+                {"weights": np.abs(y), "cov": "classical"} if case == "weights" else {"cov": case}
+            )
+    timed(
+        f"{shape[0]:,} x {shape[1]} {case}",
+        who,
+        lambda: ols.fit(X, y, **options).bse,
+        most and -most,
+        False,
+    )
 
 
 @pytest.mark.parametrize("who", ["ours", "lstsq"])
@@ -80,7 +121,10 @@ def test_double_double(timed, shape, who):
     X, y = dense(*shape)
     rotation = np.linalg.qr(np.random.default_rng(1).standard_normal((shape[1],) * 2))[0]
     X = X @ (np.geomspace(1, 1e-7, shape[1])[:, None] * rotation)
-    call = {"ours": lambda: ours(ols.fit(X, y, intercept=False)), "lstsq": lambda: PEERS["lstsq"](X, y)}
+    call = {
+        "ours": lambda: ours(ols.fit(X, y, intercept=False)),
+        "lstsq": lambda: PEERS["lstsq"](X, y),
+    }
     timed(f"{shape[0]:,} x {shape[1]} condition 1e7", who, call[who], 3)
 
 
@@ -95,7 +139,9 @@ def test_accumulator(timed, who):
     def summed():
         return np.linalg.solve(sum(a.T @ a for a, _ in chunks), sum(a.T @ b for a, b in chunks))
 
-    timed("Accumulator, 10 chunks of 100,000 x 20", who, accumulated if who == "ours" else summed, 2)
+    timed(
+        "Accumulator, 10 chunks of 100,000 x 20", who, accumulated if who == "ours" else summed, 2
+    )
 
 
 @pytest.mark.parametrize("who", ["ours", "scipy"])
@@ -120,7 +166,10 @@ def test_other_calls(timed, work, who):
     calls = {
         "predict": (lambda: fit.predict(X), lambda: X @ fit.params[1:] + fit.params[0]),
         "correlation": (lambda: ols.correlation(X).r, lambda: np.corrcoef(X, rowvar=False)),
-        "one thread": (lambda: ours(ols.fit(X, y, intercept=False, threads=1)), lambda: PEERS["numpy"](X, y)),
+        "one thread": (
+            lambda: ours(ols.fit(X, y, intercept=False, threads=1)),
+            lambda: PEERS["numpy"](X, y),
+        ),
     }
     with threadpool_limits(1 if work == "one thread" else None):
         timed(f"1,000,000 x 20 {work}", who, calls[work][who != "ours"], 2)

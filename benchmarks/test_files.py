@@ -63,7 +63,11 @@ def test_labelled(timed, folder, suffix, who):
         codes = data.assign(**{name: data[name].cat.codes.astype("int32") for name in LEVELS})
         getattr(pyreadstat, f"write_{suffix}")(codes, path, variable_value_labels=labels)
     read = getattr(pyreadstat, f"read_{suffix}")
-    call = (lambda: ols.lm(FORMULA, path).bse) if who == "ours" else lambda: read(path, output_format="dict")
+    call = (
+        (lambda: ols.lm(FORMULA, path).bse)
+        if who == "ours"
+        else lambda: read(path, output_format="dict")
+    )
     timed(f"500,000 rows from {suffix}", who, call, -1.3, comparable=False)
 
 
@@ -78,7 +82,12 @@ def test_memory_stays_flat(report, folder, suffix):
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with LocalCluster(**options) as cluster, Client(cluster) as connected:
         yield connected
 
@@ -90,5 +99,9 @@ def test_dask(timed, folder, client, who):
     def totals(part):
         return part[["score", *NUMBERS]].sum().sum() + part[list(LEVELS)].count().sum()
 
-    call = (lambda: ols.lm(FORMULA, frame).bse) if who == "ours" else lambda: np.sum(frame.map_partitions(totals, meta=float).compute())
+    call = (
+        (lambda: ols.lm(FORMULA, frame).bse)
+        if who == "ours"
+        else lambda: np.sum(frame.map_partitions(totals, meta=float).compute())
+    )
     timed("20M rows on two Dask workers", who, call, -1.5, comparable=False)

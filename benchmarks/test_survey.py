@@ -22,38 +22,60 @@ def between(*contenders):
 
 
 @between("tabmat")
-@pytest.mark.parametrize(("text", "missing", "target"), [(False, 0, 10), (True, 0, 4), (False, 0.05, 4), (True, 0.05, 4)])
+@pytest.mark.parametrize(
+    ("text", "missing", "target"), [(False, 0, 10), (True, 0, 4), (False, 0.05, 4), (True, 0.05, 4)]
+)
 def test_lm(timed, text, missing, target, who):
     data = survey(missing=missing).astype(dict.fromkeys(LEVELS if text else (), "str"))
     race = f"lm, 2M rows, {'strings' if text else 'categoricals'}{', 5% missing' * bool(missing)}"
-    calls = {"ours": lambda: ours(ols.lm(FORMULA, data)), "tabmat": lambda: tabmat_fit(data, COLUMNS, missing)}
+    calls = {
+        "ours": lambda: ours(ols.lm(FORMULA, data)),
+        "tabmat": lambda: tabmat_fit(data, COLUMNS, missing),
+    }
     timed(race, who, calls[who], target)
 
 
 @between("tabmat")
-@pytest.mark.parametrize("columns", [["gender", "ethnicity"], ["state", "age", "work"], ["gender", "education", "state", "income"]], ids="+".join)
+@pytest.mark.parametrize(
+    "columns",
+    [["gender", "ethnicity"], ["state", "age", "work"], ["gender", "education", "state", "income"]],
+    ids="+".join,
+)
 def test_dataset(timed, columns, who):
     data = survey(missing=0.05)
     dataset = ols.Dataset(data)
-    calls = {"ours": lambda: ours(dataset.fit("score", columns)), "tabmat": lambda: tabmat_fit(data, columns, True)}
+    calls = {
+        "ours": lambda: ours(dataset.fit("score", columns)),
+        "tabmat": lambda: tabmat_fit(data, columns, True),
+    }
     timed(f"Dataset.fit, {' + '.join(columns)}", who, calls[who], 25)
 
 
 @between("tabmat")
 def test_many_levels(timed, who):
     data = survey()
-    calls = {"ours": lambda: ours(ols.lm(f"{FORMULA} + area", data)), "tabmat": lambda: tabmat_fit(data, [*COLUMNS, "area"])}
+    calls = {
+        "ours": lambda: ours(ols.lm(f"{FORMULA} + area", data)),
+        "tabmat": lambda: tabmat_fit(data, [*COLUMNS, "area"]),
+    }
     timed("lm, with 2,400 areas", who, calls[who], 2)
 
 
 @between("tabmat")
-@pytest.mark.parametrize(("n", "levels"), [(3000, (4, 7)), (150_000, (2,) * 30), (700_000, (300, 170, 13))], ids=str)
+@pytest.mark.parametrize(
+    ("n", "levels"), [(3000, (4, 7)), (150_000, (2,) * 30), (700_000, (300, 170, 13))], ids=str
+)
 def test_other_level_counts(timed, n, levels, who):
     rng = np.random.default_rng(0)
     data = pd.DataFrame({f"f{at}": skewed(rng, "f", count, n) for at, count in enumerate(levels)})
     columns, data["score"] = list(data), rng.standard_normal(n)
-    calls = {"ours": lambda: ours(ols.lm("score ~ .", data)), "tabmat": lambda: tabmat_fit(data, columns)}
-    timed(f"lm, {n:,} rows, {len(levels)} factors of up to {max(levels)} levels", who, calls[who], 2)
+    calls = {
+        "ours": lambda: ours(ols.lm("score ~ .", data)),
+        "tabmat": lambda: tabmat_fit(data, columns),
+    }
+    timed(
+        f"lm, {n:,} rows, {len(levels)} factors of up to {max(levels)} levels", who, calls[who], 2
+    )
 
 
 @between("ols.fit")
@@ -65,11 +87,25 @@ def test_numeric_frame(timed, who):
 
 
 @between("statsmodels")
-@pytest.mark.parametrize(("n", "terms"), [(500, "gender + ethnicity + education + age + income"), (200_000, "gender * ethnicity + gender * age + income")])
+@pytest.mark.parametrize(
+    ("n", "terms"),
+    [
+        (500, "gender + ethnicity + education + age + income"),
+        (200_000, "gender * ethnicity + gender * age + income"),
+    ],
+)
 def test_formulas(timed, n, terms, who):
     data, formula = survey(n), f"score ~ {terms}"
-    calls = {"ours": lambda: ols.lm(formula, data), "statsmodels": lambda: smf.ols(formula, data).fit()}
-    timed(f"lm, {n:,} rows{', interactions' * ('*' in terms)}", who, lambda: np.sort(calls[who]().bse), 10)
+    calls = {
+        "ours": lambda: ols.lm(formula, data),
+        "statsmodels": lambda: smf.ols(formula, data).fit(),
+    }
+    timed(
+        f"lm, {n:,} rows{', interactions' * ('*' in terms)}",
+        who,
+        lambda: np.sort(calls[who]().bse),
+        10,
+    )
 
 
 def svy_errors(frame, design):
@@ -96,20 +132,26 @@ def test_replicates(timed, who):
 
     def by_tabmat():
         matrix, y = tabmat_matrix(data, COLUMNS), data["score"].to_numpy()
-        fits = np.array([tabmat_solve(matrix, y, data[name].to_numpy()) for name in names + ["weight"]])  # noqa: RUF005
+        fits = np.array(
+            [tabmat_solve(matrix, y, data[name].to_numpy(copy=True)) for name in names + ["weight"]]
+        )  # noqa: RUF005
         return np.sort(2 * fits[:-1].std(axis=0))
 
     design = ols.ReplicateDesign("weight", names, "sdr", mse=False)
     calls = {
         "ours": lambda: np.sort(ols.lm(FORMULA, data, design=design).bse),
-        "svy": lambda: svy_errors(frame, svy.Design(wgt="weight", rep_wgts=svy.RepWeights("sdr", "rep", 80))),
+        "svy": lambda: svy_errors(
+            frame, svy.Design(wgt="weight", rep_wgts=svy.RepWeights("sdr", "rep", 80))
+        ),
     }
     timed("200,000 rows, 80 replicates", who, calls.get(who, by_tabmat), 200 if who == "svy" else 5)
 
 
 def test_acs_size(report):
     setup = "data, names = workloads.with_replicates({})"
-    statement = "ols.lm(workloads.FORMULA, data, design=ols.ReplicateDesign('weight', names, 'sdr')).bse"
+    statement = (
+        "ols.lm(workloads.FORMULA, data, design=ols.ReplicateDesign('weight', names, 'sdr')).bse"
+    )
     for n in (1_000_000, 3_000_000):
         seconds, _, extra = in_a_new_process(setup.format(n), statement)
         report(f"seconds, {n:,} rows and 80 replicates", seconds, None)
@@ -117,7 +159,11 @@ def test_acs_size(report):
 
 
 @between("classical")
-@pytest.mark.parametrize(("options", "most"), [({"cov": "HC1"}, 3), ({"cluster": "psu"}, 3), ({"cov": "HC3"}, 5)], ids=str)
+@pytest.mark.parametrize(
+    ("options", "most"),
+    [({"cov": "HC1"}, 3), ({"cluster": "psu"}, 3), ({"cov": "HC3"}, 5)],
+    ids=str,
+)
 def test_robust(timed, options, most, who):
     data, chosen = survey(), options if who == "ours" else {}
     timed(f"lm, 2M rows, {options}", who, lambda: ols.lm(FORMULA, data, **chosen).bse, -most, False)
@@ -134,8 +180,16 @@ def test_dataset_design(timed, who):
 def test_forward(timed, factors, who):
     X, y = dense(2_000_000, 20 - factors, "F")
     rng = np.random.default_rng(0)
-    data = pd.DataFrame(X).add_prefix("x").assign(y=y, **{f"f{at}": skewed(rng, "f", 3 + at, len(y)) for at in range(factors)})
-    call = (lambda: ols.forward("y ~ .", data).fit.bse) if who == "ours" else lambda: ols.lm("y ~ .", data).bse
+    data = (
+        pd.DataFrame(X)
+        .add_prefix("x")
+        .assign(y=y, **{f"f{at}": skewed(rng, "f", 3 + at, len(y)) for at in range(factors)})
+    )
+    call = (
+        (lambda: ols.forward("y ~ .", data).fit.bse)
+        if who == "ours"
+        else lambda: ols.lm("y ~ .", data).bse
+    )
     timed(f"forward, 20 candidates, {factors} of them factors", who, call, -1.5, False)
 
 
@@ -182,5 +236,11 @@ def test_diagnostics(timed, model, method, who):
 
 
 def test_residual_plots(report):
-    setup = "import matplotlib.pyplot; fit = ols.lm(workloads.FORMULA, workloads.survey()); fit.pvalues"
-    report("seconds to draw the residuals of 2M rows", in_a_new_process(setup, "fit.plot_residuals().canvas.draw()")[0], 1.5)
+    setup = (
+        "import matplotlib.pyplot; fit = ols.lm(workloads.FORMULA, workloads.survey()); fit.pvalues"
+    )
+    report(
+        "seconds to draw the residuals of 2M rows",
+        in_a_new_process(setup, "fit.plot_residuals().canvas.draw()")[0],
+        1.5,
+    )

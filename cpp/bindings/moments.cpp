@@ -4,6 +4,7 @@
 #include "bindings/convert.hpp"
 #include "moments/accumulate.hpp"
 #include "moments/merge.hpp"
+#include "moments/sparse.hpp"
 
 namespace ols::python {
 
@@ -11,7 +12,7 @@ namespace {
 
 constexpr int kStateVersion = 1;
 
-py::array_t<double> flat(const std::vector<Wide>& sums) {
+py::array_t<double> flat(const Storage<Wide>& sums) {
   return py::array_t<double>(2 * length(sums), reinterpret_cast<const double*>(sums.data()));
 }
 
@@ -22,7 +23,7 @@ void restore(std::vector<T>& target, const py::handle& saved) {
   target = std::move(values);
 }
 
-void restore(std::vector<Wide>& target, const py::handle& saved) {
+void restore(Storage<Wide>& target, const py::handle& saved) {
   const auto values = saved.cast<Doubles>();
   if (values.size() != 2 * length(target)) throw py::value_error("the saved sums are damaged");
   std::copy_n(reinterpret_cast<const Wide*>(values.data()), target.size(), target.begin());
@@ -110,6 +111,18 @@ py::array_t<double> centred(const Moments& moments) {
   return to_array(std::move(result));
 }
 
+using Indices = py::array_t<std::int32_t, py::array::c_style>;
+
+std::optional<Moments> sum_sparse(Index columns, const Indices& starts, const Indices& indices,
+                                  const py::array& values, const HeldBatch& batch, int threads) {
+  const SparseMatrix matrix{columns, std::span(starts.data(), starts.size()),
+                            std::span(indices.data(), indices.size()),
+                            column_of(values, indices.size())};
+  return released(threads, [&](const Executor& executor) {
+    return accumulate_sparse(matrix, batch, executor);
+  });
+}
+
 template <class Field>
 auto tallied(Field Tally::* field) {
   return [field](const Moments& moments) { return moments.tally.*field; };
@@ -147,6 +160,7 @@ void bind_moments(py::module_& module) {
           "__add__", [](const Moments& a, const Moments& b) { return merged(a, b); },
           py::call_guard<py::gil_scoped_release>())
       .def(py::pickle(&save, &load));
+  module.def("accumulate_sparse", sum_sparse);
   module.def("accumulate",
              [](const Layout& layout, const HeldBatch& batch, bool exact, int threads) {
                return released(threads, [&](const Executor& executor) {

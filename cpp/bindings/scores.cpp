@@ -38,6 +38,17 @@ py::list evaluate_rows(const Solution& solution, const HeldBatch& batch,
   return arrays;
 }
 
+py::array_t<double> measure_influence(const Solution& solution, const HeldBatch& batch,
+                                      double df_resid, int threads) {
+  py::array_t<double> measures({Index{6}, batch.rows});
+  const auto row = [&, data = measures.mutable_data()](Index at) { return data + at * batch.rows; };
+  released(threads, [&](const Executor& executor) {
+    influence({solution, batch}, df_resid, {row(0), row(1), row(2), row(3), row(4), row(5)},
+              executor);
+  });
+  return measures;
+}
+
 py::tuple sum_row_products(const Solution& solution, const HeldBatch& batch, Adjustment adjustment,
                            const std::optional<py::array>& codes, const Doubles& factors,
                            int threads) {
@@ -146,6 +157,7 @@ void bind_scores(py::module_& module) {
                  return direction_products({solution, batch}, executor);
                }));
              });
+  module.def("influence", measure_influence);
   module.def("row_products", sum_row_products);
   module.def("group_totals", sum_by_group);
   module.def("replicate_products", sum_replicates);

@@ -2,6 +2,7 @@
 // block of sums stays in registers, and a triangle wastes no work at any width.
 #pragma once
 
+#include "kernels/outer.hpp"
 #include "kernels/simd.hpp"
 
 namespace ols {
@@ -16,12 +17,6 @@ struct BlockArguments {
   const double* a_norms;
   const double* b_norms;
 };
-
-OLS_INLINE void prefetch(Lookahead ahead, Index row) {
-  for (Index run = 0; run < ahead.count; ++run) {
-    __builtin_prefetch(ahead.runs[run] + row * sizeof(double), 0, 2);
-  }
-}
 
 // Calls step(i, j, a_i, b_j) for every vector of rows. `Lower` blocks lie on the diagonal.
 template <Index M, Index N, bool Lower, class Fetch, class Step>
@@ -45,14 +40,6 @@ OLS_INLINE void sweep(const BlockArguments& in, Lookahead ahead, const Fetch& ge
       }
     }
   }
-}
-
-OLS_INLINE Vec in_register(Vec value) {
-#ifdef __x86_64__
-  // Stops the compiler from loading an operand again for each product that uses it.
-  asm("" : "+v"(value));
-#endif
-  return value;
 }
 
 struct FetchHigh {
@@ -200,8 +187,7 @@ void run_blocks(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead 
   const Index a_blocks = (a.count + kSide - 1) / kSide;
   const Index b_blocks = (b.count + kSide - 1) / kSide;
   const Index blocks = lower ? a_blocks * (a_blocks + 1) / 2 : a_blocks * b_blocks;
-  Index credit = blocks - 1;
-  const Index runs = ahead.count;
+  Shares shares(ahead, blocks);
   double a_norms[kSide] = {};
   double b_norms[NeedsNorms ? kBand : 1];
   for (Index band = 0; band < b.count; band += kBand) {
@@ -211,28 +197,26 @@ void run_blocks(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead 
       const Index m = smaller(kSide, a.count - i);
       if constexpr (NeedsNorms) column_norms(from_column(a, i), m, depth, a_norms);
       for (Index j = band; j < band_end && (!lower || j <= i); j += kSide) {
-        // Spreads the prefetches evenly over the blocks.
-        Index share = 0;
-        for (credit += runs; credit >= blocks; credit -= blocks) ++share;
-        share = smaller(share, ahead.count);
         const Index at = i * sums.pitch + j;
         const BlockArguments arguments{
             from_column(a, i),
             from_column(b, j),
             depth,
             {sums.hi + at, sums.lo != nullptr ? sums.lo + at : nullptr, sums.pitch},
-            {ahead.runs, share},
+            shares.next(),
             a_norms,
             b_norms + (NeedsNorms ? j - band : 0)};
         run_block<Block>(m, smaller(kSide, b.count - j), lower && i == j, arguments);
-        ahead = {ahead.runs + share, ahead.count - share};
       }
     }
   }
 }
 
 inline void dots(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead ahead) {
-  if (sums.lo == nullptr) {
+  const bool wide = b.count > (depth < 128 ? 2 * kLanes : 88) && a.count >= 2 * kOuterHeight;
+  if (sums.lo == nullptr && wide) {
+    outer_products(a, b, depth, lower, sums, ahead);
+  } else if (sums.lo == nullptr) {
     run_blocks<PlainBlock>(a, b, depth, lower, sums, ahead);
   } else if (a.hi == b.hi && a.lo == nullptr) {
     run_blocks<ExactBlock<true>, true>(a, b, depth, lower, sums, ahead);

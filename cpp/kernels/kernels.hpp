@@ -69,6 +69,15 @@ struct SparseRows {
   Index depth;
 };
 
+// Some rows of a sparse matrix. `values` begins with the first of these rows' entries.
+struct CompressedRows {
+  const std::int32_t* starts;
+  const std::int32_t* indices;
+  const double* values;
+  Index columns;
+  Index rows;
+};
+
 struct WeightScan {
   double log_sum;
   bool valid;  // finite and not negative
@@ -88,7 +97,7 @@ struct Kernels {
   Index (*load_codes)(Column source, Index rows, std::int32_t levels, const std::int32_t* scope,
                       std::int32_t* keep, std::int32_t* out);
   // Likewise for NaN. Returns -1 if a row in scope is infinite.
-  Index (*find_missing)(const double* values, Index rows, const std::int32_t* scope,
+  Index (*find_missing)(const double* values, Index depth, const std::int32_t* scope,
                         std::int32_t* keep);
   // Clears `keep` where a value is zero, and returns how many rows that removed.
   Index (*keep_nonzero)(const double* values, Index rows, std::int32_t* keep);
@@ -102,7 +111,8 @@ struct Kernels {
   // In double-double if `out.lo` is given.
   void (*multiply)(Values a, Values b, Index depth, Output out);
 
-  // sums(i, j) += a_i . b_j, in double-double if `sums.lo` is given. With `lower`, j <= i only.
+  // sums(i, j) += a_i . b_j, in double-double if `sums.lo` is given. With `lower`, only
+  // j <= i is meaningful.
   // Unless a and b are the same panel, `depth` need only be a multiple of kWidestVector.
   void (*dots)(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead ahead);
 
@@ -112,15 +122,20 @@ struct Kernels {
   // Columns to rows. `width` is 1, 2, 4 or a multiple of kWidestVector.
   void (*interleave)(const double* const* columns, Index width, Index depth, double* out);
   // table[cell] += row of values, in double-double if `table.lo` is given.
-  void (*scatter)(const std::int32_t* cells, Values values, Index width, Index rows, Output table);
+  void (*scatter)(const std::int32_t* cells, Values values, Index width, Index rows, Output table,
+                  Lookahead ahead);
   // table[cell][v][r] += values[v][row] * replicates[row][r]
   void (*scatter_replicates)(const std::int32_t* cells, const double* const* values, Index count,
                              const double* replicates, Index width, Index rows, double* table);
+  // Adds to the packed lower triangle of the products of [1 x response], halves side by side.
+  void (*sparse_products)(CompressedRows x, Values response, const double* weights, double* sums);
+  // target += factor * source, where all are double-doubles with their halves side by side.
+  void (*add_multiple)(const double* factor, const double* source, Index count, double* target);
   // total += part, in double-double; `part` is cleared.
   void (*drain)(Output part, Index count, Output total);
 
   // Row by row, in double-double if `out.lo` is given: x . coefficients, and x' form x.
-  void (*linear)(SparseRows x, Values coefficients, Output out);
+  void (*linear)(SparseRows x, Values coefficients, Output out, Lookahead ahead);
   void (*quadratic)(SparseRows x, Panel form, Output out);
   // totals[group] += weight * x, except that the last dense column counts rows.
   void (*group_totals)(SparseRows x, const std::int32_t* groups, Values weights, Sums totals);

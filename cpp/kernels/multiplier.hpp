@@ -6,6 +6,8 @@
 
 namespace ols {
 
+void add_multiple(Wide factor, const Wide* source, Index count, Wide* target);
+
 // target ±= a b', on the tuned kernel. T is double or Wide.
 class Multiplier {
  public:

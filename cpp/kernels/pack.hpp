@@ -80,50 +80,67 @@ double load_column(const char* data, Index stride, Index first, Index rows, doub
 
 // Up to kLanes neighbouring columns of a row-major array, transposed in registers.
 template <class T>
-void load_transposed(const char* data, Index stride, Index rows, Index count, const double* scale,
-                     const double* shift, double* out, Index pitch, double* magnitude) {
-  Vec totals[kLanes] = {};
+OLS_INLINE Vec load_transposed(const char* data, Index stride, Index rows, Index count, Vec scale,
+                               Vec shift, double* out, Index pitch) {
+  Vec totals[2] = {};
   for (Index row = 0; row < rows; row += kLanes) {
     Vec block[kLanes];
     OLS_UNROLL
-    for (Index i = 0; i < kLanes; ++i) block[i] = fetch_as_doubles<T>(data + (row + i) * stride);
+    for (Index i = 0; i < kLanes; ++i) {
+      block[i] = multiply_add(fetch_as_doubles<T>(data + (row + i) * stride), scale, -shift);
+      totals[i % 2] += magnitude_of(block[i]);
+    }
     transpose(block);
     OLS_UNROLL
     for (Index j = 0; j < kLanes; ++j) {
-      if (j < count) {
-        const Vec value = multiply_add(block[j], splat(scale[j]), -splat(shift[j]));
-        store(out + j * pitch + row, value);
-        totals[j] += magnitude_of(value);
-      }
+      if (j < count) store(out + j * pitch + row, block[j]);
     }
   }
-  const Vec sums = lane_sums(totals);
-  for (Index j = 0; j < count; ++j) magnitude[j] = sums[j];
+  return totals[0] + totals[1];
 }
 
 template <class T>
 void load_strip(Strip source, Index rows, const double* scale, const double* shift, double* out,
                 Index pitch, double* magnitude) {
   constexpr Index kSize = sizeof(T);
+  // Few enough that the rows stay in the first-level cache until all their columns are read.
+  constexpr Index kRowsAtOnce = 32;
   const Index stride = source.first.stride;
-  for (Index first = 0; first < source.count; first += kLanes) {
-    const char* data = source.first.data + first * kSize;
-    const Index count = smaller(kLanes, source.count - first);
-    Index done = 0;
-    if (source.count > 1) {
-      // A whole vector is read from each row, which the last few rows may not have room for.
-      const Index room = source.end - data - kLanes * kSize;
-      const bool fits = count == kLanes || room >= (rows - 1) * stride;
-      done = (fits ? rows : (room < 0 ? 0 : room / stride + 1)) / kLanes * kLanes;
-      load_transposed<T>(data, stride, done, count, scale + first, shift + first,
-                         out + first * pitch, pitch, magnitude + first);
-    } else {
-      magnitude[0] = 0;
+  const Index count = source.count;
+  const char* data = source.first.data;
+  Index done = 0;
+  for (Index j = 0; j < count; ++j) magnitude[j] = 0;
+  if (count > 1) {
+    // Whole vectors are read from each row, which the last few rows may not have room for.
+    const Index last = (count - 1) / kLanes * kLanes;
+    const Index room = source.end - data - (last + kLanes) * kSize;
+    done =
+        (room >= (rows - 1) * stride ? rows : (room < 0 ? 0 : room / stride + 1)) / kLanes * kLanes;
+    Vec last_scale{};
+    Vec last_shift{};
+    Vec last_total{};
+    for (Index j = last; j < count; ++j) {
+      last_scale[j - last] = scale[j];
+      last_shift[j - last] = shift[j];
     }
-    for (Index j = first; j < first + count && done < rows; ++j) {
-      magnitude[j] += load_column<T>(source.first.data + j * kSize, stride, done, rows, scale[j],
-                                     shift[j], out + j * pitch);
+    for (Index row = 0; row < done; row += kRowsAtOnce) {
+      const Index height = smaller(kRowsAtOnce, done - row);
+      const auto columns = [&](Index first, Index width, Vec scales, Vec shifts) {
+        return load_transposed<T>(data + row * stride + first * kSize, stride, height, width,
+                                  scales, shifts, out + first * pitch + row, pitch);
+      };
+      for (Index first = 0; first < last; first += kLanes) {
+        store(magnitude + first,
+              fetch(magnitude + first) +
+                  columns(first, kLanes, fetch(scale + first), fetch(shift + first)));
+      }
+      last_total += columns(last, count - last, last_scale, last_shift);
     }
+    for (Index j = last; j < count; ++j) magnitude[j] = last_total[j - last];
+  }
+  for (Index j = 0; j < count && done < rows; ++j) {
+    magnitude[j] +=
+        load_column<T>(data + j * kSize, stride, done, rows, scale[j], shift[j], out + j * pitch);
   }
 }
 
@@ -175,17 +192,26 @@ inline Index load_codes(Column source, Index rows, std::int32_t levels, const st
   });
 }
 
-inline Index find_missing(const double* __restrict values, Index rows,
-                          const std::int32_t* __restrict scope, std::int32_t* __restrict keep) {
-  std::int32_t missing = 0;
-  std::int32_t infinite = 0;
-  for (Index row = 0; row < rows; ++row) {
-    const std::int32_t absent = __builtin_isnan(values[row]) ? 1 : 0;
-    keep[row] &= ~absent;
-    missing += scope[row] & absent;
-    infinite |= scope[row] & (__builtin_fabs(values[row]) == __builtin_inf() ? 1 : 0);
+inline Index find_missing(const double* values, Index depth, const std::int32_t* scope,
+                          std::int32_t* keep) {
+  using Flags = VectorOf<std::int32_t, kLanes>::type;
+  Flags missing{};
+  Flags infinite{};
+  for (Index row = 0; row < depth; row += kLanes) {
+    // The top half of a double tells them apart, because loading has made every NaN a quiet one.
+    constexpr std::int32_t kInfinity = 0x7FF00000;
+    const Flags top = __builtin_convertvector(bits(fetch(values + row)) >> 32, Flags) & INT32_MAX;
+    const auto wanted = fetch<Flags>(scope + row);
+    store(keep + row, fetch<Flags>(keep + row) & (top <= kInfinity));
+    missing += wanted & (top > kInfinity);
+    infinite |= wanted & (top == kInfinity);
   }
-  return infinite != 0 ? -1 : missing;
+  Index count = 0;
+  for (Index lane = 0; lane < kLanes; ++lane) {
+    if (infinite[lane] != 0) return -1;
+    count += missing[lane];
+  }
+  return count;
 }
 
 inline Index keep_nonzero(const double* __restrict values, Index rows,

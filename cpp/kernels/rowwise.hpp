@@ -100,8 +100,10 @@ inline void linear_exact(const SparseRows& x, Values coefficients, Index row, Ou
   }
 }
 
-inline void linear(SparseRows x, Values coefficients, Output out) {
+inline void linear(SparseRows x, Values coefficients, Output out, Lookahead ahead) {
   for (Index row = 0; row < x.depth; row += kChains * kLanes) {
+    for (Index line = 0; line < kChains * kLanes; line += kWidestVector)
+      prefetch(ahead, row + line);
     if (out.lo != nullptr) {
       linear_exact(x, coefficients, row, out);
       continue;
@@ -221,37 +223,40 @@ inline void group_totals_exact(const SparseRows& x, const std::int32_t* groups, 
   }
 }
 
+OLS_INLINE void add_dense_totals(const SparseRows& x, Index row, Vec weight,
+                                 double* const* targets) {
+  const Index last = x.dense.count - 1;
+  for (Index first = 0; first <= last; first += kLanes) {
+    Vec block[kLanes];
+    OLS_UNROLL
+    for (Index i = 0; i < kLanes; ++i) {
+      const Index j = first + i;
+      block[i] = j < last ? weight * fetch(x.dense.hi + j * x.dense.pitch + row)
+                          : (j == last ? fetch(x.dense.hi + row) : Vec{});
+    }
+    transpose(block);
+    OLS_UNROLL
+    for (Index i = 0; i < kLanes; ++i)
+      store(targets[i] + first, fetch(targets[i] + first) + block[i]);
+  }
+}
+
 // A row of `totals` has room for the dense columns rounded up to a whole vector.
 inline void group_totals(SparseRows x, const std::int32_t* groups, Values weights, Sums totals) {
   if (totals.lo != nullptr) return group_totals_exact(x, groups, weights, totals);
-  const Index last = x.dense.count - 1;
-  for (Index row = 0; row < x.depth; row += kLanes) {
-    const Vec weight = fetch(weights.hi + row);
-    double* targets[kLanes];
-    OLS_UNROLL
-    for (Index i = 0; i < kLanes; ++i) targets[i] = totals.hi + groups[row + i] * totals.pitch;
-    for (Index first = 0; first <= last; first += kLanes) {
-      Vec block[kLanes];
-      OLS_UNROLL
-      for (Index i = 0; i < kLanes; ++i) {
-        const Index j = first + i;
-        block[i] = j < last ? weight * fetch(x.dense.hi + j * x.dense.pitch + row)
-                            : (j == last ? fetch(x.dense.hi + row) : Vec{});
-      }
-      transpose(block);
-      OLS_UNROLL
-      for (Index i = 0; i < kLanes; ++i) {
-        store(targets[i] + first, fetch(targets[i] + first) + block[i]);
-      }
-    }
-  }
-  if (x.terms == 0) return;
-  for (Index row = 0; row < x.depth; ++row) {
-    double* target = totals.hi + groups[row] * totals.pitch;
-    const double weight = weights.hi[row];
+  // A block's totals stay in the first-level cache from one term to the next.
+  for (Index row = 0; row < x.depth; row += kRowBlock) {
+    double* targets[kRowBlock];
+    for (Index i = 0; i < kRowBlock; ++i) targets[i] = totals.hi + groups[row + i] * totals.pitch;
+    for (Index i = 0; i < kRowBlock; i += kLanes)
+      add_dense_totals(x, row + i, fetch(weights.hi + row + i), targets + i);
     for (Index t = 0; t < x.terms; ++t) {
-      const double* value = x.values[t].hi;
-      target[x.columns[t][row]] += value != nullptr ? weight * value[row] : weight;
+      const std::int32_t* columns = x.columns[t] + row;
+      double scores[kRowBlock];
+      for (Index i = 0; i < kRowBlock; i += kLanes)
+        store(scores + i, fetch(weights.hi + row + i) * term_value<Vec>(x, t, row + i));
+      OLS_UNROLL
+      for (Index i = 0; i < kRowBlock; ++i) targets[i][columns[i]] += scores[i];
     }
   }
 }

@@ -59,37 +59,49 @@ OLS_INLINE void add_exactly(Output to, Index at, Pair<V> value) {
   store(to.lo + at, sum.lo);
 }
 
+// Calls add(row) for every row, a cache line's worth at a time.
+template <class Add>
+OLS_INLINE void for_each_row(Index rows, Lookahead ahead, const Add& add) {
+  Index row = 0;
+  for (; row + kWidestVector <= rows; row += kWidestVector) {
+    prefetch(ahead, row);
+    OLS_UNROLL
+    for (Index i = 0; i < kWidestVector; ++i) add(row + i);
+  }
+  for (; row < rows; ++row) add(row);
+}
+
 template <class V>
 OLS_INLINE void scatter_as(const std::int32_t* cells, Values values, Index width, Index rows,
-                           Output table) {
+                           Output table, Lookahead ahead) {
   constexpr Index kStep = sizeof(V) / sizeof(double);
   if (table.lo == nullptr) {
-    _Pragma("GCC unroll 4") for (Index row = 0; row < rows; ++row) {
+    return for_each_row(rows, ahead, [=](Index row) {
       double* cell = table.hi + cells[row] * width;
       for (Index j = 0; j < width; j += kStep) {
         store(cell + j, fetch<V>(cell + j) + fetch<V>(values.hi + row * width + j));
       }
-    }
-    return;
+    });
   }
-  for (Index row = 0; row < rows; ++row) {
+  for_each_row(rows, ahead, [=](Index row) {
     const Index cell = cells[row] * width;
     for (Index j = 0; j < width; j += kStep) {
       const Index at = row * width + j;
       add_exactly<V>(table, cell + j, {fetch<V>(values.hi + at), fetch<V>(values.lo + at)});
     }
-  }
+  });
 }
 
-inline void scatter(const std::int32_t* cells, Values values, Index width, Index rows,
-                    Output table) {
+inline void scatter(const std::int32_t* cells, Values values, Index width, Index rows, Output table,
+                    Lookahead ahead) {
   using Two = VectorOf<double, 2>::type;
   using UpToFour = VectorOf<double, (kLanes < 4 ? kLanes : 4)>::type;
-  if (width == 1) return scatter_as<double>(cells, values, 1, rows, table);
-  if (width == 2) return scatter_as<Two>(cells, values, 2, rows, table);
-  if (width == 4) return scatter_as<UpToFour>(cells, values, 4, rows, table);
-  if (width == kWidestVector) return scatter_as<Vec>(cells, values, kWidestVector, rows, table);
-  scatter_as<Vec>(cells, values, width, rows, table);
+  if (width == 1) return scatter_as<double>(cells, values, 1, rows, table, ahead);
+  if (width == 2) return scatter_as<Two>(cells, values, 2, rows, table, ahead);
+  if (width == 4) return scatter_as<UpToFour>(cells, values, 4, rows, table, ahead);
+  if (width == kWidestVector)
+    return scatter_as<Vec>(cells, values, kWidestVector, rows, table, ahead);
+  scatter_as<Vec>(cells, values, width, rows, table, ahead);
 }
 
 inline void scatter_replicates(const std::int32_t* cells, const double* const* values, Index count,

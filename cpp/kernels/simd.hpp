@@ -159,7 +159,42 @@ struct OffsetSum {
   }
 };
 
+OLS_INLINE void prefetch(Lookahead ahead, Index row) {
+  for (Index run = 0; run < ahead.count; ++run) {
+    __builtin_prefetch(ahead.runs[run] + row * sizeof(double), 0, 2);
+  }
+}
+
+OLS_INLINE Vec in_register(Vec value) {
+#ifdef __x86_64__
+  // Stops the compiler from loading an operand again for each product that uses it.
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 OLS_INLINE Index smaller(Index a, Index b) { return a < b ? a : b; }
+
+// Spreads prefetches evenly over some blocks of work.
+class Shares {
+ public:
+  Shares(Lookahead ahead, Index blocks)
+      : rest_(ahead), runs_(ahead.count), blocks_(blocks), credit_(blocks - 1) {}
+
+  Lookahead next() {
+    Lookahead share{rest_.runs, 0};
+    for (credit_ += runs_; credit_ >= blocks_ && share.count < rest_.count; credit_ -= blocks_)
+      ++share.count;
+    rest_ = {rest_.runs + share.count, rest_.count - share.count};
+    return share;
+  }
+
+ private:
+  Lookahead rest_;
+  Index runs_;
+  Index blocks_;
+  Index credit_;
+};
 
 }  // namespace OLS_TARGET
 }  // namespace ols

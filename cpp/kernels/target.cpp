@@ -3,6 +3,7 @@
 #include "kernels/pack.hpp"
 #include "kernels/rowwise.hpp"
 #include "kernels/scatter.hpp"
+#include "kernels/sparse.hpp"
 
 #define OLS_PASTE(target) target##_kernels
 #define OLS_TABLE(target) OLS_PASTE(target)
@@ -30,6 +31,8 @@ const Kernels OLS_TABLE(OLS_TARGET) = {
     .interleave = interleave,
     .scatter = scatter,
     .scatter_replicates = scatter_replicates,
+    .sparse_products = sparse_products,
+    .add_multiple = add_multiple,
     .drain = drain,
     .linear = linear,
     .quadratic = quadratic,

@@ -104,7 +104,7 @@ void reframe(Moments& moments, const Frame& frame) {
   moments.frame = frame;
 }
 
-void add_sums(std::vector<Wide>& total, const std::vector<Wide>& part) {
+void add_sums(Storage<Wide>& total, const Storage<Wide>& part) {
   for (Index at = 0; at < length(total); ++at) total[at] += part[at];
 }
 

@@ -121,7 +121,7 @@ void fill_block(const Moments& moments, const Run& a, const Run& b, Index layer,
   });
 }
 
-bool same_sums(const std::vector<Wide>& a, const std::vector<Wide>& b) {
+bool same_sums(const Storage<Wide>& a, const Storage<Wide>& b) {
   return std::ranges::equal(a, b, [](Wide x, Wide y) { return x.hi == y.hi && x.lo == y.lo; });
 }
 
@@ -161,13 +161,13 @@ const Table& Moments::table(const std::vector<Index>& factors, bool heads) const
   });
 }
 
-Matrix<Wide> Moments::gram(std::span<const Index> rows, std::span<const Index> columns,
-                           Index layer) const {
+Matrix<Wide> Moments::gram(std::span<const Index> rows, std::span<const Index> columns, Index layer,
+                           bool lower) const {
   Matrix<Wide> block(length(rows), length(columns));
   const auto is_dense = [&](Index column) { return column >= 0 && column < layout.dense(); };
   if (std::ranges::all_of(rows, is_dense) && std::ranges::all_of(columns, is_dense)) {
     for (Index i = 0; i < block.rows(); ++i) {
-      for (Index j = 0; j < block.cols(); ++j) {
+      for (Index j = 0; j < (lower ? i + 1 : block.cols()); ++j) {
         block(i, j) = dense[dense_at(rows[i], columns[j]) + layer];
       }
     }

@@ -27,7 +27,7 @@ struct Table {
   std::vector<Index> factors;
   std::vector<Product> products;
   // By cell, then product, then layer.
-  std::vector<Wide> sums;
+  Storage<Wide> sums;
 
   [[nodiscard]] bool counts_heads() const { return products.front() == kHeadcount; }
   [[nodiscard]] Index position(Product product) const;
@@ -53,7 +53,7 @@ struct Moments {
   bool weighted = false;
   Index layers = 1;
   // The lower triangle, packed by rows, then by layer.
-  std::vector<Wide> dense;
+  Storage<Wide> dense;
   // Ordered by factors, headcounts last.
   std::vector<Table> tables;
   std::vector<Rebased> rebased;
@@ -64,9 +64,9 @@ struct Moments {
   [[nodiscard]] Wide operator()(Index i, Index j) const { return dense[dense_at(i, j)]; }
   [[nodiscard]] const Table& table(const std::vector<Index>& factors, bool heads = false) const;
 
-  // A block of X'WX, in this frame.
+  // A block of X'WX, in this frame. With `lower`, it is square and its upper part is not needed.
   [[nodiscard]] Matrix<Wide> gram(std::span<const Index> rows, std::span<const Index> columns,
-                                  Index layer = 0) const;
+                                  Index layer = 0, bool lower = false) const;
   // The rows in each cell of a term.
   [[nodiscard]] std::vector<double> headcounts(Index term) const;
   // Whether both hold the very same sums.

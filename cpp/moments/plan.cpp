@@ -149,6 +149,8 @@ Plan::Plan(const Moments& moments, Index rows, Index layers, bool weighted) {
       size += round_up(cells * joint.copies * bundle.width * layers, kWidestVector);
       bundle.joints.push_back(std::move(joint));
     }
+    const Product counting = weighted || layers > 1 ? kHeadcount : Product{0, 0};
+    if (products != std::vector{counting}) rounded_size = size;
     joints += length(bundle.joints);
     if (!bundle.joints.empty()) bundles.push_back(std::move(bundle));
   }

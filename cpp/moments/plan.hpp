@@ -34,6 +34,8 @@ struct Plan {
 
   std::vector<Bundle> bundles;
   Index size = 0;
+  // Only sums up to here have rounding errors. The rest are counts.
+  Index rounded_size = 0;
   Index joints = 0;
 };
 

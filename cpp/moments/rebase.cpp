@@ -32,7 +32,7 @@ std::vector<Rebased> choose_rebasing(const Moments& sample, const Executor& exec
 
 void rebase(Tile& tile, const Rebased& column, Output scratch) {
   kernels().linear({tile.dense(), 0, nullptr, nullptr, tile.depth()},
-                   {column.direction.data(), nullptr}, scratch);
+                   {column.direction.data(), nullptr}, scratch, {});
   tile.replace(column.variable, {scratch.hi, scratch.lo});
 }
 

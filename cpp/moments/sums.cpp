@@ -85,14 +85,30 @@ Values PartSums::weighted(const Tile& tile, Index variable) const {
 
 void PartSums::add(const Tile& tile, Values weights) {
   if (tile.used() == 0) return;
+  count_rows(tile);
   const Index dense = tile.layout().dense();
   for (Index v = 0; total_.weighted_ && v < tile.layout().variables(); ++v) {
     kernels_.multiply(weights, tile.variable(v), tile.depth(), weighted_[v]);
   }
   const Output out = dense_.at(0);
+  // The next tile is fetched during whichever step takes longer.
+  const bool mostly_dense = dense * dense > 48 * total_.plan_.joints;
   kernels_.dots(total_.weighted_ ? weighted_.panel(dense) : tile.dense(), tile.dense(),
-                tile.depth(), true, {out.hi, out.lo, dense}, tile.ahead());
-  add_to_tables(tile);
+                tile.depth(), true, {out.hi, out.lo, dense},
+                mostly_dense ? tile.ahead() : Lookahead{});
+  add_to_tables(tile, mostly_dense ? Lookahead{} : tile.ahead());
+}
+
+void PartSums::count_rows(const Tile& tile) {
+  constexpr Index kMostPlainRows = 16384;
+  if (unheld_rows_ >= kMostPlainRows && !exact_) {
+    if (!held_dense_) held_dense_.emplace(dense_.size(), true);
+    if (!held_joints_) held_joints_.emplace(total_.plan_.rounded_size, true);
+    kernels_.drain(dense_.at(0), dense_.size(), held_dense_->at(0));
+    kernels_.drain(joints_.at(0), total_.plan_.rounded_size, held_joints_->at(0));
+    unheld_rows_ = 0;
+  }
+  unheld_rows_ += tile.rows();
 }
 
 void PartSums::gather_products(const Tile& tile, const Bundle& bundle) {
@@ -120,7 +136,8 @@ void PartSums::find_cells(const Tile& tile, const Joint& joint) {
                    tile.depth(), cells_.data());
 }
 
-void PartSums::add_to_tables(const Tile& tile) {
+void PartSums::add_to_tables(const Tile& tile, Lookahead ahead) {
+  Index joints_left = total_.plan_.joints;
   for (const Bundle& bundle : total_.plan_.bundles) {
     gather_products(tile, bundle);
     Values rows{highs_.front(), lows_.front()};
@@ -134,14 +151,17 @@ void PartSums::add_to_tables(const Tile& tile) {
     for (const Joint& joint : bundle.joints) {
       find_cells(tile, joint);
       const Output out = joints_.at(joint.offset);
+      const Index share = ceil_div(ahead.count, joints_left--);
       kernels_.scatter(cells_.data(), rows, bundle.width, tile.rows(),
-                       {out.hi, counts ? nullptr : out.lo});
+                       {out.hi, counts ? nullptr : out.lo}, {ahead.runs, share});
+      ahead = {ahead.runs + share, ahead.count - share};
     }
   }
 }
 
 void PartSums::add_layers(const Tile& tile, Panel weights) {
   if (tile.used() == 0) return;
+  count_rows(tile);
   const Moments& shape = total_.moments_;
   for (Index i = 0; i < tile.layout().dense(); ++i) {
     for (Index j = 0; j <= i; ++j) {
@@ -167,14 +187,16 @@ void PartSums::add_layers(const Tile& tile, Panel weights) {
 void PartSums::commit() {
   const Moments& shape = total_.moments_;
   const Index dense = shape.layout.dense();
-  if (total_.layers_ > 1) {
-    kernels_.drain(dense_.at(0), length(shape.dense), total_.dense_.at(0));
-  } else {
-    for (Index i = 0; i < dense; ++i) {
-      kernels_.drain(dense_.at(i * dense), i + 1, total_.dense_.at(shape.dense_at(i, 0)));
+  const auto hand_over = [&](const Planes& square, const Planes& joints) {
+    if (total_.layers_ > 1) kernels_.drain(square.at(0), length(shape.dense), total_.dense_.at(0));
+    for (Index i = 0; i < dense && total_.layers_ == 1; ++i) {
+      kernels_.drain(square.at(i * dense), i + 1, total_.dense_.at(shape.dense_at(i, 0)));
     }
-  }
-  if (total_.plan_.size > 0) kernels_.drain(joints_.at(0), total_.plan_.size, total_.joints_.at(0));
+    kernels_.drain(joints.at(0), joints.size(), total_.joints_.at(0));
+  };
+  hand_over(dense_, joints_);
+  if (held_dense_ && held_joints_) hand_over(*held_dense_, *held_joints_);
+  unheld_rows_ = 0;
 }
 
 }  // namespace ols

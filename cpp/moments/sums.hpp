@@ -1,6 +1,7 @@
 // From tiles to Moments. Each thread sums a segment, and adds it to the totals in double-double.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "moments/plan.hpp"
@@ -15,8 +16,9 @@ class Planes {
       : size_(round_up(size, kWidestVector)), values_(zeroed<double>(wide ? 2 * size_ : size_)) {}
 
   [[nodiscard]] Output at(Index offset) const {
-    return {&values_[0] + offset, values_.size() > size_ ? &values_[size_] + offset : nullptr};
+    return {values_.data() + offset, values_.size() > size_ ? &values_[size_] + offset : nullptr};
   }
+  [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] Wide sum(Index offset) const { return {values_[offset], values_[size_ + offset]}; }
 
  private:
@@ -60,13 +62,18 @@ class PartSums {
   [[nodiscard]] Values weighted(const Tile& tile, Index variable) const;
   void gather_products(const Tile& tile, const Bundle& bundle);
   void find_cells(const Tile& tile, const Joint& joint);
-  void add_to_tables(const Tile& tile);
+  void add_to_tables(const Tile& tile, Lookahead ahead);
+  void count_rows(const Tile& tile);
 
   TotalSums& total_;
   const Kernels& kernels_;
   bool exact_;
   Planes dense_;
   Planes joints_;
+  // Plain sums are moved here every few thousand rows, before their errors can grow.
+  std::optional<Planes> held_dense_;
+  std::optional<Planes> held_joints_;
+  Index unheld_rows_ = 0;
   // The variables times the weights.
   Columns weighted_;
   // A column of zeros, then the products of a bundle.

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "numeric/index.hpp"
+#include "numeric/storage.hpp"
 
 namespace ols {
 
@@ -35,15 +34,15 @@ class Matrix {
   const T& operator()(Index row, Index col) const { return values_[row * cols_ + col]; }
   T* row(Index index) { return values_.data() + index * cols_; }
   [[nodiscard]] const T* row(Index index) const { return values_.data() + index * cols_; }
-  std::vector<T>& values() { return values_; }
-  [[nodiscard]] const std::vector<T>& values() const { return values_; }
+  Storage<T>& values() { return values_; }
+  [[nodiscard]] const Storage<T>& values() const { return values_; }
   View<T> edit() { return {values_.data(), rows_, cols_, cols_, 1}; }
   [[nodiscard]] View<const T> view() const { return {values_.data(), rows_, cols_, cols_, 1}; }
 
  private:
   Index rows_ = 0;
   Index cols_ = 0;
-  std::vector<T> values_;
+  Storage<T> values_;
 };
 
 // How `multiply` changes its target. The `lower` forms may leave the strict upper triangle stale.

@@ -44,7 +44,7 @@ struct ProductError {
   }
 };
 
-#ifdef __FP_FAST_FMA
+#if defined(__FMA__) || defined(__aarch64__)
 template <>
 struct ProductError<double> {
   static double of(double a, double b, double product) { return __builtin_fma(a, b, -product); }

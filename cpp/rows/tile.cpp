@@ -1,20 +1,25 @@
 #include "rows/tile.hpp"
 
+#include <bit>
 #include <cmath>
-#include <cstdlib>
 
 namespace ols {
 
 Index Pass::tile_rows() const {
-  static const char* forced = std::getenv("OLS_TILE");
-  const Index rows = forced ? std::atoi(forced) : layout.dense() > 64 ? 512 : 256;
-  return std::clamp(round_up(batch.rows, kRowBlock), kRowBlock, rows);
+  // Longer tiles suit many short steps per tile, and many separate streams of memory.
+  const bool scattered =
+      !layout.terms.empty() || (length(batch.numbers) > 24 && layout.dense() < 200);
+  return std::clamp<Index>(round_up(batch.rows, kRowBlock), kRowBlock, scattered ? 512 : 256);
 }
 
-Index Pass::segment_rows(Index state) const {
-  // Short segments keep plain sums accurate and threads evenly loaded.
-  const Index usual = std::clamp<Index>(batch.rows / 16, 2048, 16384);
-  return round_up(std::max(usual, state), tile_rows());
+Index Pass::task_rows(Index state, double cycles_per_row) const {
+  // Long enough that sums seldom move between cores; short enough to share out and to interrupt.
+  constexpr double kCyclesPerTask = 1e7;
+  const Index usual =
+      std::min(batch.rows / 16, static_cast<Index>(kCyclesPerTask / cycles_per_row));
+  Index tasks = std::max<Index>(ceil_div(batch.rows, std::max({usual, state, Index{2048}})), 1);
+  if (tasks > 2) tasks = round_up(tasks, 4);
+  return round_up(ceil_div(batch.rows + 1, tasks), tile_rows());
 }
 
 Tile::Tile(const Pass& pass)
@@ -38,11 +43,13 @@ Tile::Tile(const Pass& pass)
 }
 
 void Tile::load(Index first, Index rows) {
+  const bool same_scope = rows == rows_ && !pass_.batch.subset;
   const bool was_whole = all_kept_ && rows == rows_;
   first_ = first;
   rows_ = rows;
   all_kept_ = rows == depth() && !pass_.batch.subset;
-  if (!was_whole) load_scope();
+  if (!same_scope) load_scope();
+  if (!was_whole) std::copy_n(scope(), depth(), keep());
   load_numbers();
   load_codes();
   if (pass_.batch.weights) load_weights();
@@ -74,7 +81,6 @@ void Tile::load_scope() {
     std::fill_n(scope(), rows_, 1);
   }
   std::fill(scope() + rows_, scope() + depth(), 0);
-  std::copy_n(scope(), depth(), keep());
 }
 
 template <class Test>
@@ -107,7 +113,7 @@ void Tile::load_numbers() {
   for (source = 0; source < sources; ++source) {
     if (std::isfinite(magnitudes[source])) continue;
     const double* values = columns_[layout().variable_of_source(source)].hi;
-    const Index missing = kernels_.find_missing(values, rows_, scope(), keep());
+    const Index missing = kernels_.find_missing(values, depth(), scope(), keep());
     if (missing < 0) {
       reject(Fault::infinite, source, [&](Index row) { return std::isinf(values[row]); });
     }
@@ -204,15 +210,19 @@ void Tile::form_variables() {
 void Tile::plan_prefetch() {
   ahead_.clear();
   const Index next = first_ + rows_;
-  const Index run = depth() * static_cast<Index>(sizeof(double));
+  const auto run = static_cast<Index>(std::bit_floor(depth() * sizeof(double)));
   if (next + rows_ > pass_.batch.rows) return;
-  for (const Strip& strip : pass_.batch.numbers) {
-    const Column column = from_row(strip.first, next);
-    if (column.stride <= 0 || column.stride > 2 * strip.count * size_of(column.type)) continue;
-    for (Index offset = 0; offset < rows_ * column.stride; offset += run) {
-      ahead_.push_back(column.data + offset);
+  const auto plan = [&](Column column, Index count) {
+    if (column.stride <= 0 || column.stride > 2 * count * size_of(column.type)) return;
+    // One run of a narrow column covers several tiles.
+    const Index start = next * column.stride;
+    for (Index at = (start + run - 1) & -run; at < start + rows_ * column.stride; at += run) {
+      ahead_.push_back(column.data + at);
     }
-  }
+  };
+  for (const Strip& strip : pass_.batch.numbers) plan(strip.first, strip.count);
+  for (const Column& column : pass_.batch.codes) plan(column, 1);
+  if (pass_.batch.weights) plan(*pass_.batch.weights, 1);
 }
 
 }  // namespace ols

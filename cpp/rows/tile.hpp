@@ -20,7 +20,7 @@ struct Pass {
 
   [[nodiscard]] Index tile_rows() const;
   // Rows per task. `state` is the number of sums that each task hands over at its end.
-  [[nodiscard]] Index segment_rows(Index state) const;
+  [[nodiscard]] Index task_rows(Index state, double cycles_per_row) const;
 };
 
 // Scratch columns with the shape of a tile's.
@@ -142,10 +142,10 @@ Tally fold_tiles(const Pass& pass, const Executor& executor, Index state, double
   };
   pass.layout.validate(pass.batch);
   Tally total(pass.layout);
-  const Index segment = pass.segment_rows(state);
-  const auto columns = static_cast<double>(pass.layout.sources() + length(pass.layout.levels));
+  cycles_per_row += static_cast<double>(pass.layout.sources() + length(pass.layout.levels));
+  const Index segment = pass.task_rows(state, cycles_per_row);
   executor.fold(ceil_div(pass.batch.rows, segment),
-                static_cast<double>(pass.batch.rows) * (cycles_per_row + columns),
+                static_cast<double>(pass.batch.rows) * cycles_per_row,
                 [&] { return Worker(pass, segment, total, make_sink); });
   return total;
 }

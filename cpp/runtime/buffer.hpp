@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "numeric/index.hpp"
+#include "numeric/storage.hpp"
 
 namespace ols {
 
@@ -19,8 +20,10 @@ class Buffer {
  public:
   Buffer() = default;
   // Aligned by hand: an aligned `new` costs as much as a tenth of a tiny fit.
-  explicit Buffer(Index size)
-      : size_(size), storage_(size > 0 ? new T[size + kCacheLine / sizeof(T)] : nullptr) {
+  explicit Buffer(Index size) : size_(size) {
+    if (size == 0) return;
+    const std::size_t count = size + kCacheLine / sizeof(T);
+    storage_ = {Allocator<T>::allocate(count), Release{count}};
     const auto address = reinterpret_cast<std::uintptr_t>(storage_.get());
     data_ = storage_.get() + (-address % kCacheLine) / sizeof(T);
   }
@@ -31,8 +34,13 @@ class Buffer {
   void clear() { std::fill_n(data_, size_, T{}); }
 
  private:
+  struct Release {
+    std::size_t count;
+    void operator()(T* memory) const { Allocator<T>::deallocate(memory, count); }
+  };
+
   Index size_ = 0;
-  std::unique_ptr<T[]> storage_;
+  std::unique_ptr<T, Release> storage_{nullptr, Release{0}};
   T* data_ = nullptr;
 };
 

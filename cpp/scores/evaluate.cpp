@@ -1,6 +1,8 @@
 #include "scores/evaluate.hpp"
 
+#include <cmath>
 #include <limits>
+#include <utility>
 
 namespace ols {
 
@@ -8,17 +10,19 @@ namespace {
 
 class Writer {
  public:
-  Writer(const Scoring& scoring, const Tile& tile, const std::vector<RowOutput>& outputs)
-      : rows_(scoring, tile), outputs_(outputs) {}
+  Writer(const Scoring& scoring, const Tile& tile, const std::vector<RowOutput>& outputs,
+         const Finish& finish)
+      : rows_(scoring, tile), outputs_(outputs), finish_(finish) {}
 
   void add(const Tile& tile) {
     rows_.bind(tile);
     const double* used = tile.variable(0).hi;
     const Index rows = tile.rows();
+    Lookahead ahead = tile.ahead();
     for (const RowOutput& output : outputs_) {
       const double* values = output.coefficients->is_form()
                                  ? rows_.quadratic(*output.coefficients).hi
-                                 : rows_.linear(*output.coefficients).hi;
+                                 : rows_.linear(*output.coefficients, std::exchange(ahead, {})).hi;
       double* out = output.out + tile.first();
       const double factor = output.factor;
       for (Index row = 0; row < rows; ++row) out[row] = values[row] * factor;
@@ -26,20 +30,64 @@ class Writer {
         if (used[row] == 0) out[row] = std::numeric_limits<double>::quiet_NaN();
       }
     }
+    if (finish_) finish_(tile);
   }
   static void commit() {}
 
  private:
   ModelRows rows_;
   const std::vector<RowOutput>& outputs_;
+  const Finish& finish_;
 };
 
 }  // namespace
 
-Tally evaluate(const Scoring& scoring, const std::vector<RowOutput>& outputs,
+void evaluate(const Scoring& scoring, const std::vector<RowOutput>& outputs,
+              const Executor& executor, const Finish& finish) {
+  fold_tiles(scoring.pass(), executor, 0, 4,
+             [&](const Tile& tile) { return Writer(scoring, tile, outputs, finish); });
+}
+
+void influence(const Scoring& scoring, double df_resid, const Influence& out,
                const Executor& executor) {
-  return fold_tiles(scoring.pass(), executor, 0, 4,
-                    [&](const Tile& tile) { return Writer(scoring, tile, outputs); });
+  const Solution& solution = scoring.solution;
+  const double unit =
+      std::ldexp(1.0, -solution.frame.exponent(scoring.layout, scoring.layout.response()));
+  const double nothing = std::numeric_limits<double>::quiet_NaN();
+  const double per_sigma = solution.rss > 0 ? std::sqrt(df_resid / solution.rss) / unit : nothing;
+  const bool frequency = scoring.batch.weight_rule == WeightRule::whole;
+  const auto rank = static_cast<double>(solution.rank);
+  const auto finish = [&](const Tile& tile) {
+    const double* weights =
+        tile.weights() != nullptr && !frequency ? tile.weights() : tile.variable(0).hi;
+    const Index first = tile.first();
+    const Index rows = tile.rows();
+    // One output to a loop lets the compiler vectorize each.
+    double* leverage = out.leverage + first;
+    double* internal = out.internal + first;
+    const auto each_row = [&](double* target, auto value) {
+      for (Index row = 0; row < rows; ++row) target[row] = value(row);
+    };
+    each_row(leverage, [=](Index row) { return leverage[row] * weights[row]; });
+    each_row(internal,
+             [=](Index row) { return 1 - leverage[row] < kSaturated ? nothing : weights[row]; });
+    each_row(internal, [=, residuals = out.residuals + first](Index row) {
+      return residuals[row] * per_sigma * std::sqrt(internal[row] / (1 - leverage[row]));
+    });
+    each_row(out.cooks + first, [=](Index row) {
+      return internal[row] * internal[row] * leverage[row] / (rank * (1 - leverage[row]));
+    });
+    each_row(out.external + first, [=](Index row) {
+      return internal[row] * std::sqrt((df_resid - 1) / (df_resid - internal[row] * internal[row]));
+    });
+  };
+  const Coefficients residual = Coefficients::residual(solution);
+  const Coefficients fitted = Coefficients::fitted(solution);
+  const Coefficients form = Coefficients::form(solution, {}, executor);
+  evaluate(
+      scoring,
+      {{&fitted, unit, out.fitted}, {&residual, unit, out.residuals}, {&form, 1, out.leverage}},
+      executor, finish);
 }
 
 }  // namespace ols

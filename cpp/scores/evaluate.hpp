@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "scores/rows.hpp"
@@ -13,7 +14,23 @@ struct RowOutput {
   double* out;
 };
 
-Tally evaluate(const Scoring& scoring, const std::vector<RowOutput>& outputs,
+// Called once a tile's outputs are written.
+using Finish = std::function<void(const Tile&)>;
+
+void evaluate(const Scoring& scoring, const std::vector<RowOutput>& outputs,
+              const Executor& executor, const Finish& finish = {});
+
+// Where to write each measure of every row. A frequency's row is measured as one of its copies.
+struct Influence {
+  double* fitted;
+  double* residuals;
+  double* leverage;
+  double* cooks;
+  double* internal;
+  double* external;
+};
+
+void influence(const Scoring& scoring, double df_resid, const Influence& out,
                const Executor& executor);
 
 }  // namespace ols

@@ -128,8 +128,8 @@ void ModelRows::bind(const Tile& tile) {
   rows_ = {tile.dense(), length(terms), columns_.data(), values_.data(), depth};
 }
 
-Values ModelRows::linear(const Coefficients& coefficients) {
-  kernels().linear(rows_, coefficients.values(), results_[0]);
+Values ModelRows::linear(const Coefficients& coefficients, Lookahead ahead) {
+  kernels().linear(rows_, coefficients.values(), results_[0], ahead);
   return results_.read(0);
 }
 

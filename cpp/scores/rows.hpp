@@ -9,6 +9,9 @@
 
 namespace ols {
 
+// A leverage this close to 1 leaves a residual that is all rounding.
+constexpr double kSaturated = 1e-10;
+
 // A batch under a solution. Its codes must be those that were solved with.
 struct Scoring {
   Scoring(const Solution& solved, const Batch& rows);
@@ -62,7 +65,7 @@ class ModelRows {
   void bind(const Tile& tile);
   [[nodiscard]] const SparseRows& rows() const { return rows_; }
   // Each result lasts until the next call of the same function.
-  Values linear(const Coefficients& coefficients);
+  Values linear(const Coefficients& coefficients, Lookahead ahead = {});
   Values quadratic(const Coefficients& form);
 
  private:

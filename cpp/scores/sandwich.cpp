@@ -9,9 +9,6 @@ namespace ols {
 
 namespace {
 
-// A leverage this close to 1 leaves a residual that is all rounding.
-constexpr double kSaturated = 1e-10;
-
 class GroupCodes {
  public:
   GroupCodes(Groups groups, const Tile& tile)
@@ -140,7 +137,7 @@ class TotalsSink {
   void add(const Tile& tile) {
     if (tile.used() == 0) return;
     rows_.bind(tile);
-    Values scores = rows_.linear(job_.residual);
+    Values scores = rows_.linear(job_.residual, tile.ahead());
     if (tile.weights() != nullptr) {
       kernels().multiply({tile.weights(), nullptr}, scores, tile.depth(), scores_[0]);
       scores = scores_.read(0);
@@ -194,7 +191,7 @@ Matrix<T> group_totals(const Scoring& scoring, Groups groups, const Executor& ex
   const Index pitch = round_up(scoring.slots() + 1, kWidestVector);
   const TotalsJob job{scoring, groups, Coefficients::residual(scoring.solution), pitch,
                       Planes(groups.count * pitch, true)};
-  fold_tiles(scoring.pass(), executor, groups.count * pitch / 2, cycles_to_score(scoring.layout),
+  fold_tiles(scoring.pass(), executor, 2 * groups.count * pitch, cycles_to_score(scoring.layout),
              [&](const Tile& tile) { return TotalsSink(job, tile); });
   Matrix<T> totals(groups.count, scoring.slots());
   for (Index group = 0; group < totals.rows(); ++group) {

@@ -116,7 +116,7 @@ Reduced reduce(const Moments& moments, const Model& model, Head head, const Exec
   const Index constant = 0;
   const Matrix<Wide> sums = moments.gram(columns, {&constant, 1});
   const Wide weight = moments(0, 0);
-  reduced.gram = moments.gram(columns, columns);
+  reduced.gram = moments.gram(columns, columns, 0, true);
   reduced.variables = moments.layout.variables_of(columns);
   reduced.shifts.resize(columns.size());
   reduced.squares.resize(columns.size());

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/multiplier.hpp"
+
 namespace ols {
 
 namespace {
@@ -24,8 +26,7 @@ void for_each_coefficient(const Solution& solution, const Visit& visit) {
   std::vector<Wide> offset(count);
   for (Index i = 0; i < count; ++i) {
     if (reduced.shifts[i] == 0) continue;
-    const Wide shift{reduced.shifts[i]};
-    for (Index j = i; j < count; ++j) offset[j] -= shift * directions(reduced.slots[i], j);
+    add_multiple(Wide{-reduced.shifts[i]}, &directions(reduced.slots[i], i), count - i, &offset[i]);
   }
   for (Index member = 0; member < solution.heads(); ++member) {
     const bool contrast = head.base >= 0 && member != head.base;

@@ -4,9 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .api.arrays import fit
+from .api.arguments import thread_count
+from .api.arrays import fit_matrix
 from .basics import Floats
 from .errors import require
+from .model.options import Options
 
 require("sklearn", "sklearn")
 from sklearn.base import BaseEstimator, RegressorMixin  # noqa: E402
@@ -14,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E40
 
 
 class OLSRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Least squares for a Pipeline. `result_` is the whole `Fit`, without its rows.
+    """Least squares for a Pipeline. `result_` is the whole `Fit`.
 
-    An aliased column gets 0 in `coef_`. Unlike LinearRegression, it needs at least as many rows as
-    coefficients. Errors are classical unless `cov` says otherwise, or there are sample weights.
+    Where LinearRegression spreads an effect over dependent columns, the later ones get 0 here, with
+    a warning. Errors are classical unless `cov` says otherwise, or there are sample weights.
     """
 
     def __init__(
@@ -35,17 +37,14 @@ class OLSRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         # The core finds values that are not finite as it sums, at no extra cost.
         X, y = validate_data(
-            self, X, y, accept_sparse=True, y_numeric=True, ensure_all_finite=False
+            self, X, y, accept_sparse="csr", y_numeric=True, ensure_all_finite=False
         )
         names = getattr(self, "feature_names_in_", None)
-        self.result_ = fit(
-            X,
-            y,
-            intercept=self.fit_intercept,
-            names=names,
-            weights=sample_weight,
-            cov=self.cov,
-            threads=self.threads,
+        options = Options(
+            drop_missing=False, allow_few_rows=True, threads=thread_count(self.threads)
+        )
+        self.result_ = fit_matrix(
+            X, y, bool(self.fit_intercept), names, options, weights=sample_weight, cov=self.cov
         )
         params = np.nan_to_num(self.result_.params)
         self.intercept_ = float(params[0]) if self.fit_intercept else 0.0
@@ -54,6 +53,6 @@ class OLSRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse=True, reset=False)
+        X = validate_data(self, X, accept_sparse="csr", reset=False)
         result: Floats = X @ self.coef_ + self.intercept_
         return result

@@ -21,7 +21,7 @@ from ..sources.arrays import ArraySource, name_of
 from ..sources.open import open_arrays
 from ..sources.tables import is_table, table_source
 from ..variance.covariance import CLASSICAL
-from .arguments import drops_missing, flag, read_options
+from .arguments import drops_missing, flag, read_options, thread_count
 from .result import Fit, finished
 
 
@@ -123,17 +123,44 @@ def fit(
         if solved[2]:
             return Fit(plain, CLASSICAL, ())
         return finished(accurate(plain), "classical")
+    options = Options(drop_missing=drops_missing(missing), threads=thread_count(threads))
+    return fit_matrix(
+        X,
+        y,
+        flag("intercept", intercept),
+        names,
+        options,
+        weights=weights,
+        freq=freq,
+        cov=cov,
+        cluster=cluster,
+    )
+
+
+def fit_matrix(
+    X: Any,
+    y: Any,
+    intercept: bool,
+    names: Sequence[str] | None,
+    options: Options,
+    *,
+    weights: Any,
+    cov: str | None,
+    freq: Any = None,
+    cluster: Any = None,
+) -> Fit:
     roles = {role: v for role, v in (("weights", weights), ("freq", freq)) if v is not None}
     clusters = {} if cluster is None else _cluster_vectors(cluster, np.shape(y)[0])
-    options, errors = read_options(
+    sampling, errors = read_options(
         weights=None if weights is None else "weights",
         freq=None if freq is None else "freq",
         cov=cov,
         cluster=None if cluster is None else list(clusters),
-        threads=threads,
+    )
+    options = options._replace(
+        weights=sampling.weights, frequency=sampling.frequency, grouping=sampling.grouping
     )
     source, width, own_names = open_arrays(X, {"y": y, **roles, **clusters})
-    options = options._replace(drop_missing=drops_missing(missing))
     names = checked_names(own_names if names is None else names)
-    recipe = matrix_recipe(width, names, name_of(y), flag("intercept", intercept), options)
+    recipe = matrix_recipe(width, names, name_of(y), intercept, options)
     return finished(estimate_from(Rows(source, recipe)), errors)

@@ -30,13 +30,13 @@ class Fit(Statistics):
     def resid(self) -> Floats:
         """The response less the fitted value, for the rows that were used."""
         wanted = residuals.residual(self._estimate)
-        return read_only(residuals.on_fitted_rows(self._estimate, wanted).values[0])
+        return read_only(residuals.on_fitted_rows(self._estimate, wanted)[0])
 
     @lazy
     def fittedvalues(self) -> Floats:
         """For the rows that were used."""
         wanted = prediction.fitted(self._estimate)
-        return read_only(residuals.on_fitted_rows(self._estimate, wanted).values[0])
+        return read_only(residuals.on_fitted_rows(self._estimate, wanted)[0])
 
     def predict(self, new: Any = None) -> Floats:
         """The expected response in each new row, or NaN where a value is missing."""
@@ -84,7 +84,7 @@ class Fit(Statistics):
 
     def influence(self) -> Table:
         """Leverage, Cook's distance and studentized residuals, for the rows that were used."""
-        return residuals.influence(self)
+        return residuals.influence(self._estimate)
 
     def adequacy(self) -> adequacy.Adequacy:
         """Checks of the residuals' mean, shape, variance and order, with a verdict."""

@@ -64,7 +64,8 @@ def standardized_residuals(
     by_design = fit._covariance.from_design
     variance = solution.rss / solution.weight if by_design else fit._variance
     wanted = [*residual(estimate, 1 / math.sqrt(variance)), *more]
-    values, weights, _ = on_fitted_rows(estimate, wanted, with_weights=not by_design)
+    values = on_fitted_rows(estimate, wanted, with_weights=not by_design)
+    weights = values.pop() if len(values) > len(wanted) else None
     if weights is not None and estimate.recipe.options.frequency:
         if fit.nobs > _MOST_COPIES:
             raise NotAvailableError(f"Residual checks take at most {_MOST_COPIES:,} counted rows.")

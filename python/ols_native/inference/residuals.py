@@ -1,53 +1,58 @@
 """Values for each row that was fitted."""
 
-import functools
 import operator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
-from ..basics import Array, Floats, ratio
+from ..basics import Array, Floats
 from ..model.estimate import Estimate
 from ..model.recipe import Block
 from ..table import Table
-from .prediction import Wanted, fitted, joined, require_local, response_unit
-from .statistics import Statistics
+from .prediction import Wanted, joined, require_local, response_unit
+
+_MEASURES = (
+    "fitted",
+    "residual",
+    "leverage",
+    "cooks_d",
+    "studentized_internal",
+    "studentized_external",
+)
 
 
 class RowValues(NamedTuple):
     values: list[Floats]
-    # In the solution's units; None unless they were asked for and the fit has them.
-    weights: Floats | None
     # The positions of the rows used, if some were not.
     positions: Array | None
 
 
-def _evaluate(
-    wanted: Wanted, with_weights: bool, estimate: Estimate, block: Block
-) -> list[list[Floats]]:
-    values = _core.evaluate(estimate.solution, block.batch(), wanted, estimate.threads)
-    if with_weights and block.weights is not None:
-        values.append(
-            np.multiply(block.weights, 2.0**estimate.solution.weight_exponent, dtype=float)
-        )
-    return [values]
-
-
-def on_fitted_rows(estimate: Estimate, wanted: Wanted, with_weights: bool = False) -> RowValues:
+def by_row(estimate: Estimate, compute: Callable[[Block], list[Floats]]) -> RowValues:
+    """The first array that `compute` gives must be NaN just in the rows that were not used."""
     rows, moments = estimate.readable_rows(), estimate.totals.moments
     require_local(rows.source)
     rows.require_unchanged(estimate.totals)
-    values = joined(
-        estimate.fold(functools.partial(_evaluate, wanted, with_weights), operator.iadd)
-    )
-    positions = None
-    if moments.used < moments.rows:
-        positions = np.flatnonzero(~np.isnan(values[0]))
-        values = [each.take(positions) for each in values]
-    return RowValues(
-        values[: len(wanted)], values[-1] if len(values) > len(wanted) else None, positions
-    )
+    values = joined(estimate.fold(lambda _, block: [compute(block)], operator.iadd))
+    if moments.used == moments.rows:
+        return RowValues(values, None)
+    positions = np.flatnonzero(~np.isnan(values[0]))
+    return RowValues([each.take(positions) for each in values], positions)
+
+
+def on_fitted_rows(estimate: Estimate, wanted: Wanted, with_weights: bool = False) -> list[Floats]:
+    """Any weights come last, in the solution's units."""
+
+    def compute(block: Block) -> list[Floats]:
+        values = _core.evaluate(estimate.solution, block.batch(), wanted, estimate.threads)
+        if with_weights and block.weights is not None:
+            values.append(
+                np.multiply(block.weights, 2.0**estimate.solution.weight_exponent, dtype=float)
+            )
+        return values
+
+    return by_row(estimate, compute).values
 
 
 def residual(estimate: Estimate, unit: float | None = None) -> Wanted:
@@ -55,38 +60,14 @@ def residual(estimate: Estimate, unit: float | None = None) -> Wanted:
     return [(_core.Coefficients.residual(estimate.solution), unit)]
 
 
-def influence(fit: Statistics) -> Table:
-    estimate = fit._estimate
-    form = _core.Coefficients.form(estimate.solution, None, estimate.threads)
-    frequency = estimate.recipe.options.frequency
-    (residuals, means, leverage), weights, positions = on_fitted_rows(
-        estimate, [*residual(estimate), *fitted(estimate), (form, 1.0)], with_weights=not frequency
-    )
-    internal = residuals * ratio(1 / response_unit(estimate), np.sqrt(fit._variance))
-    if weights is not None:
-        leverage *= weights
-        internal *= np.sqrt(weights, out=weights)
-    # In place where possible: fresh arrays of millions of rows cost more than the arithmetic.
-    rest = 1 - leverage
-    rest[rest < 1e-10] = np.nan
-    cooks = np.divide(leverage, rest)
-    internal /= np.sqrt(rest, out=rest)
-    external = np.square(internal, out=rest)
-    cooks *= external
-    cooks /= fit.rank
-    np.subtract(fit.df_resid, external, out=external)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        np.sqrt(np.divide(fit.df_resid - 1, external, out=external), out=external)
-        external *= internal
+def influence(estimate: Estimate) -> Table:
+    def compute(block: Block) -> list[Floats]:
+        return list(
+            _core.influence(estimate.solution, block.batch(), estimate.df_resid, estimate.threads)
+        )
+
+    values, positions = by_row(estimate, compute)
+    rows = np.arange(len(values[0])) if positions is None else positions
     return Table(
-        {
-            "row": np.arange(len(residuals)) if positions is None else positions,
-            "fitted": means,
-            "residual": residuals,
-            "leverage": leverage,
-            "cooks_d": cooks,
-            "studentized_internal": internal,
-            "studentized_external": external,
-        },
-        title="Influence of each row",
+        {"row": rows, **dict(zip(_MEASURES, values, strict=True))}, title="Influence of each row"
     )

@@ -34,7 +34,9 @@ class Estimate:
         self.recipe, self.totals, self.rows, self.chosen = recipe, totals, rows, chosen
         moments = totals.moments
         self.nobs = round(moments.weight_sum) if recipe.options.frequency else moments.used
-        if not moments.used or self.nobs < len(self.coding.columns):
+        if not moments.used or (
+            self.nobs < len(self.coding.columns) and not recipe.options.allow_few_rows
+        ):
             raise DataError(self._too_few_rows())
         coding = self.coding
         try:
@@ -69,7 +71,7 @@ class Estimate:
             f"{counted(count, 'row')} {why}"
             for count, why in [
                 (moments.rows - moments.in_subset, "outside the subset"),
-                (moments.zero_weight, "with a weight of 0"),
+                (moments.zero_weight, "with a weight of zero"),
                 *((count, f"missing {name!r}") for name, count in self.totals.dropped().items()),
             ]
             if count

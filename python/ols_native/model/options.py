@@ -28,6 +28,8 @@ class Options(NamedTuple):
     # Numeric columns to treat as categories.
     categorical: frozenset[str] = frozenset()
     drop_missing: bool = True
+    # Whether fewer rows than coefficients is no error, the later columns being aliased.
+    allow_few_rows: bool = False
     threads: int = 0
 
     def numeric_columns(self) -> list[str]:

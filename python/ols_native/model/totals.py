@@ -59,7 +59,8 @@ def require_defined(undefined: Counter[Node] | None) -> None:
 def totals_of(block: Block, exact: bool) -> Totals:
     options = block.options
     layout = block.blueprint.layout(block.sizes())
-    census = options.grouping and grouped(block.chunk, options.grouping, block.subset).census
+    grouping = options.grouping
+    census = None if grouping is None else grouped(block.chunk, grouping, block.subset).census
     try:
         moments = _core.accumulate(layout, block.batch(), exact, options.threads)
     except _core.BadValue as bad:

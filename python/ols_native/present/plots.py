@@ -7,13 +7,13 @@ import numpy as np
 
 from ..basics import Floats
 from ..errors import NotAvailableError, require
-from ..formula.expressions import Node, columns_in
+from ..formula.expressions import columns_in
 from ..inference.adequacy import standardized_residuals
 from ..inference.distributions import stats
-from ..inference.prediction import adjusted_means, fitted, intervals, require_local
+from ..inference.prediction import adjusted_means, fitted, intervals
+from ..inference.residuals import by_row
 from ..inference.statistics import Statistics
 from ..markup import printable
-from ..model.estimate import Estimate
 from ..model.recipe import Block
 from ..sources.arrays import MatrixChunk
 
@@ -182,17 +182,13 @@ def residuals(fit: Statistics) -> "Figure":
     return figure
 
 
-def _points(estimate: Estimate, block: Block) -> list[Floats]:
+def _points(name: str, block: Block) -> list[Floats]:
     blueprint, chunk = block.blueprint, block.chunk
-    name = columns_in(estimate.coding.terms[0].plan.variables[0])[0]
     if isinstance(chunk, MatrixChunk):
         x, y = chunk.regressors[0].ravel(), block.numbers[-1]
     else:
-        x, y = (
-            block.numbers[blueprint.sources.index(Node("column", name))],
-            block.numbers[blueprint.direct],
-        )
-    return [np.array([x, y], dtype=float)[:, block.complete_rows()]]
+        x, y = chunk.numbers(name), block.numbers[blueprint.direct]
+    return [np.where(block.complete_rows(), x.astype(float), np.nan), y.astype(float)]
 
 
 def line(fit: Statistics, alpha: float, given: "Axes | None") -> "Figure":
@@ -203,10 +199,8 @@ def line(fit: Statistics, alpha: float, given: "Axes | None") -> "Figure":
             "A regression line needs a model with one numeric column on the right. "
             "Use plot_coefficients or plot_means for this one."
         )
-    rows, (name,) = estimate.readable_rows(), names
-    require_local(rows.source)
-    rows.require_unchanged(estimate.totals)
-    x, y = np.concatenate(estimate.fold(_points, list.__add__), axis=1)
+    (name,) = names
+    x, y = by_row(estimate, lambda block: _points(name, block)).values
     grid = np.linspace(x.min(), x.max(), 200)
     band = intervals(fit, {name: grid}, alpha)
     axes, percent = _axes(given), f"{100 * (1 - alpha):g}%"

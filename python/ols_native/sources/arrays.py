@@ -158,6 +158,9 @@ class ArraySource(Source):
     def add_vector(self, role: str, column: Column) -> None:
         self._vectors[role] = column
 
+    def vectors_alone(self) -> Chunk:
+        return Chunk(self.matrix.rows, self._vectors.__getitem__, self.place)
+
     def chunks(self, needs: Needs) -> Iterator[Chunk]:
         if self._whole is not None:
             yield self._whole
