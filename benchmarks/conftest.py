@@ -94,7 +94,7 @@ def _geometric_means():
         ]
         if tall:
             mean = np.exp(np.mean([np.log(e["numpy"][0] / e["ours"][0]) for e in tall]))
-            yield f"Tall shapes in {order} order, geometric mean: {mean:.2f}x NumPy (>= 4x: {_verdict(mean >= 4)})"
+            yield f"Tall, {order}: geometric mean {mean:.2f}x NumPy, >= 4x {_verdict(mean >= 4)}"
 
 
 def pytest_terminal_summary(terminalreporter):

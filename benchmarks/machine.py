@@ -52,7 +52,8 @@ def description():
     packages = ["numpy", "pandas", "polars", "statsmodels", "scikit-learn", "tabmat", "svy", "dask"]
     bandwidth, flops = peaks()
     return (
-        f"ols_native: {_core.instruction_set()}, {_core.default_threads()} threads. BLAS: {', '.join(blas)}. "
+        f"ols_native: {_core.instruction_set()}, {_core.default_threads()} threads. "
+        f"BLAS: {', '.join(blas)}. "
         f"Limits: {bandwidth / 1e9:.0f} GB/s, {flops / 1e9:.0f} GFLOP/s.\n"
         + ", ".join(f"{name} {version(name)}" for name in packages)
     )

@@ -1,10 +1,14 @@
 """Arrays. Peers get X without an intercept column; ours also fits one wherever that is timed."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scipy.sparse
 import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression
+from threadpoolctl import threadpool_limits
 
 import ols_native as ols
 from machine import in_a_new_process
@@ -159,8 +163,6 @@ def test_sparse(timed, k, density, who):
 @pytest.mark.parametrize("who", ["ours", "numpy"])
 @pytest.mark.parametrize("work", ["predict", "correlation", "one thread"])
 def test_other_calls(timed, work, who):
-    from threadpoolctl import threadpool_limits
-
     X, y = dense(1_000_000, 20)
     fit = ols.fit(X, y)
     calls = {
@@ -181,9 +183,6 @@ def test_memory(report):
 
 
 def test_import_time(report):
-    import subprocess
-    import sys
-
-    program = "import time, numpy; start = time.perf_counter(); import ols_native; print(time.perf_counter() - start)"
+    program = "import time, numpy; t = time.time(); import ols_native; print(time.time() - t)"
     times = [float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(9)]
     report("ms to import, after NumPy", 1e3 * min(times), 50)

@@ -74,7 +74,8 @@ def test_labelled(timed, folder, suffix, who):
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_memory_stays_flat(report, folder, suffix):
     for count in (10, 100):
-        statement = f"assert ols.lm(workloads.FORMULA, {copies(folder, suffix, count)!r}).nobs == {count * 2_000_000}"
+        files = copies(folder, suffix, count)
+        statement = f"assert ols.lm(workloads.FORMULA, {files!r}).nobs == {count * 2_000_000}"
         seconds, peak, _ = in_a_new_process("import polars", statement)
         report(f"seconds, {2 * count}M rows of {suffix}", seconds, None)
         report(f"peak MB of the process, {2 * count}M rows of {suffix}", peak, 500)

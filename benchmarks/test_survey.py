@@ -133,8 +133,8 @@ def test_replicates(timed, who):
     def by_tabmat():
         matrix, y = tabmat_matrix(data, COLUMNS), data["score"].to_numpy()
         fits = np.array(
-            [tabmat_solve(matrix, y, data[name].to_numpy(copy=True)) for name in names + ["weight"]]
-        )  # noqa: RUF005
+            [tabmat_solve(matrix, y, data[name].to_numpy(copy=True)) for name in [*names, "weight"]]
+        )
         return np.sort(2 * fits[:-1].std(axis=0))
 
     design = ols.ReplicateDesign("weight", names, "sdr", mse=False)

@@ -15,7 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ols_native as ols
 from oracles import assert_same_fit, with_ones
 
-SHARED = "params bse tvalues pvalues nobs df_resid df_model rsquared rsquared_adj fvalue f_pvalue ssr ess scale llf aic bic resid fittedvalues"
+SHARED = """params bse tvalues pvalues nobs df_resid df_model rsquared rsquared_adj fvalue f_pvalue
+ssr ess scale llf aic bic resid fittedvalues"""
 
 
 @pytest.mark.parametrize("name", ["anes96", "randhie", "longley"])

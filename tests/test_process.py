@@ -114,9 +114,12 @@ def test_ten_thousand_mixed_fits_leak_nothing():
             lambda: dataset.lm("y ~ g", design=ols.ReplicateDesign("w", ["p", "q"], "brr")).bse,
             refused,
         ]
+        def work(count):
+            for at in range(count):
+                jobs[at % 5]()
         def batch(count):
             with ThreadPoolExecutor(4) as pool:
-                list(pool.map(lambda _: [jobs[at % 5]() is None for at in range(count // 4)], range(4)))
+                list(pool.map(work, [count // 4] * 4))
             return megabytes("VmRSS")
         print(-batch(2000) + batch(10_000))
     """

@@ -59,7 +59,7 @@ struct Owned : T {
 template <class T>
 T read(const char* at) {
   T value;
-  std::memcpy(&value, at, sizeof value);
+  std::memcpy(static_cast<void*>(&value), at, sizeof(T));
   return value;
 }
 
@@ -131,10 +131,9 @@ py::tuple encode_text(const py::capsule& capsule) {
     const py::gil_scoped_release release;
     for (const Chunk& chunk : chunks) {
       const auto encode = [&](auto text) { return encode_chunk(encoder, chunk, text, out); };
-      const bool fits = format == "vu"  ? encode(text_by_views(chunk))
-                        : format == "u" ? encode(text_by_offsets<std::int32_t>(chunk))
-                                        : encode(text_by_offsets<std::int64_t>(chunk));
-      if (!fits) return false;
+      if (format == "vu" && !encode(text_by_views(chunk))) return false;
+      if (format == "u" && !encode(text_by_offsets<std::int32_t>(chunk))) return false;
+      if (format == "U" && !encode(text_by_offsets<std::int64_t>(chunk))) return false;
       out += chunk.length;
     }
     return true;
@@ -171,10 +170,11 @@ py::tuple encode_items(const py::array& array) {
     };
     std::optional<py::gil_scoped_release> release;
     if (!objects) release.emplace();
-    const bool fits = objects ? encode([](const char* item) { return object_bytes(item); })
-                      : size == 8
-                          ? encode([](const char* item) { return std::string_view(item, 8); })
-                          : encode([=](const char* item) { return std::string_view(item, size); });
+    const bool fits = [&] {
+      if (objects) return encode([](const char* item) { return object_bytes(item); });
+      if (size == 8) return encode([](const char* item) { return std::string_view(item, 8); });
+      return encode([=](const char* item) { return std::string_view(item, size); });
+    }();
     for (Index row = 0; fits && row < all.length && first_rows.size() < encoder.labels().size();
          ++row) {
       if (out[row] == length(first_rows)) first_rows.push_back(row);

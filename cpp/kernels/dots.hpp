@@ -165,6 +165,11 @@ OLS_INLINE Panel from_column(Panel panel, Index first) {
           panel.count - first};
 }
 
+OLS_INLINE Sums from_entry(Sums sums, Index i, Index j) {
+  const Index at = i * sums.pitch + j;
+  return {sums.hi + at, sums.lo != nullptr ? sums.lo + at : nullptr, sums.pitch};
+}
+
 inline void column_norms(Panel panel, Index count, Index depth, double* norms) {
   for (Index j = 0; j < count; ++j) {
     Vec sums[2] = {};
@@ -189,7 +194,7 @@ void run_blocks(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead 
   const Index blocks = lower ? a_blocks * (a_blocks + 1) / 2 : a_blocks * b_blocks;
   Shares shares(ahead, blocks);
   double a_norms[kSide] = {};
-  double b_norms[NeedsNorms ? kBand : 1];
+  double b_norms[kBand];
   for (Index band = 0; band < b.count; band += kBand) {
     const Index band_end = smaller(band + kBand, b.count);
     if constexpr (NeedsNorms) column_norms(from_column(b, band), band_end - band, depth, b_norms);
@@ -197,15 +202,9 @@ void run_blocks(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead 
       const Index m = smaller(kSide, a.count - i);
       if constexpr (NeedsNorms) column_norms(from_column(a, i), m, depth, a_norms);
       for (Index j = band; j < band_end && (!lower || j <= i); j += kSide) {
-        const Index at = i * sums.pitch + j;
-        const BlockArguments arguments{
-            from_column(a, i),
-            from_column(b, j),
-            depth,
-            {sums.hi + at, sums.lo != nullptr ? sums.lo + at : nullptr, sums.pitch},
-            shares.next(),
-            a_norms,
-            b_norms + (NeedsNorms ? j - band : 0)};
+        const BlockArguments arguments{from_column(a, i),      from_column(b, j), depth,
+                                       from_entry(sums, i, j), shares.next(),     a_norms,
+                                       b_norms + (j - band)};
         run_block<Block>(m, smaller(kSide, b.count - j), lower && i == j, arguments);
       }
     }

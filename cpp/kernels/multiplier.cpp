@@ -21,15 +21,16 @@ template <class T>
 Panel pack(View<const T> block, double* out) {
   const Index depth = round_up(block.cols, kWidestVector);
   const Index pitch = depth + kWidestVector;
-  double* low = kPlanes<T> > 1 ? out + block.rows * pitch : nullptr;
+  const Index low = block.rows * pitch;
   for (Index i = 0; i < block.rows; ++i) {
     for (Index m = 0; m < block.cols; ++m) out[i * pitch + m] = rounded(block(i, m));
     std::fill(out + i * pitch + block.cols, out + (i + 1) * pitch, 0.0);
     if constexpr (kPlanes<T> > 1) {
-      for (Index m = 0; m < depth; ++m) low[i * pitch + m] = m < block.cols ? block(i, m).lo : 0;
+      for (Index m = 0; m < depth; ++m)
+        out[low + i * pitch + m] = m < block.cols ? block(i, m).lo : 0;
     }
   }
-  return {out, low, pitch, block.rows};
+  return {out, kPlanes<T> > 1 ? out + low : nullptr, pitch, block.rows};
 }
 
 template <class T>

@@ -41,6 +41,13 @@ inline void pack_rows(const double* b, Index pitch, Index count, Index depth, do
   }
 }
 
+OLS_INLINE void add_lanes(Vec value, Index count, double* out) {
+  if (count >= kLanes) return store(out, fetch(out) + value);
+  double lanes[kLanes];
+  store(lanes, value);
+  for (Index lane = 0; lane < count; ++lane) out[lane] += lanes[lane];
+}
+
 template <Index Height, Index Vectors>
 void outer_block(const OuterBlock& in) {
   Vec sums[Height][Vectors];
@@ -71,20 +78,14 @@ void outer_block(const OuterBlock& in) {
       }
     }
   }
-  const Index spare = Vectors * kLanes - in.width;
+  const Index last_lanes = in.width - (Vectors - 1) * kLanes;
   double* out = in.sums;
   const Index step = in.sums_pitch;
   OLS_UNROLL
   for (Index i = 0; i < Height; ++i, out += step) {
     OLS_UNROLL
     for (Index v = 0; v < Vectors; ++v) {
-      if (v + 1 < Vectors || spare <= 0) {
-        store(out + v * kLanes, fetch(out + v * kLanes) + sums[i][v]);
-      } else {
-        double last[kLanes];
-        store(last, sums[i][v]);
-        for (Index lane = 0; lane < kLanes - spare; ++lane) out[v * kLanes + lane] += last[lane];
-      }
+      add_lanes(sums[i][v], v + 1 < Vectors ? kLanes : last_lanes, out + v * kLanes);
     }
   }
 }

@@ -1,6 +1,8 @@
 // From the caller's memory to a tile: types, strides, centring, missing values and weights.
 #pragma once
 
+#include <numbers>
+
 #include "kernels/simd.hpp"
 
 namespace ols {
@@ -38,7 +40,7 @@ OLS_INLINE Vec fetch_as_doubles(const void* from) {
   // GCC converts these in halves or lane by lane.
   if constexpr (__is_same(T, float)) return _mm512_maskz_cvtps_pd(0xFF, fetch<__m256>(from));
   if constexpr (sizeof(T) < 4 || __is_same(T, std::int32_t)) {
-    using Narrow = typename VectorOf<T, kLanes>::type;
+    using Narrow = Lanes<T>;
     VectorOf<std::int32_t, kLanes>::type whole;
     const auto narrow = fetch<Narrow>(from);
     OLS_UNROLL
@@ -48,7 +50,7 @@ OLS_INLINE Vec fetch_as_doubles(const void* from) {
 #elif defined(__AVX2__)
   if constexpr (__is_same(T, float)) return _mm256_cvtps_pd(fetch<__m128>(from));
 #endif
-  return __builtin_convertvector(fetch<typename VectorOf<T, kLanes>::type>(from), Vec);
+  return __builtin_convertvector(fetch<Lanes<T>>(from), Vec);
 }
 
 // Rows [first, rows) of one column.
@@ -114,8 +116,8 @@ void load_strip(Strip source, Index rows, const double* scale, const double* shi
     // Whole vectors are read from each row, which the last few rows may not have room for.
     const Index last = (count - 1) / kLanes * kLanes;
     const Index room = source.end - data - (last + kLanes) * kSize;
-    done =
-        (room >= (rows - 1) * stride ? rows : (room < 0 ? 0 : room / stride + 1)) / kLanes * kLanes;
+    if (room >= 0)
+      done = (room >= (rows - 1) * stride ? rows : room / stride + 1) / kLanes * kLanes;
     Vec last_scale{};
     Vec last_shift{};
     Vec last_total{};
@@ -253,7 +255,6 @@ inline WeightScan scan_weights(const double* weights, Index depth) {
   constexpr int kMantissaBits = 52;
   constexpr std::int64_t kMantissa = (std::int64_t{1} << kMantissaBits) - 1;
   constexpr std::int64_t kBias = 1023;
-  constexpr double kLog2 = 0.693147180559945309417;
   const Vec one = splat(1);
   Vec product = one;
   Bits exponents{};
@@ -273,7 +274,7 @@ inline WeightScan scan_weights(const double* weights, Index depth) {
     whole_product *= product[i];
     exponent += exponents[i];
   }
-  return {__builtin_log(whole_product) + kLog2 * static_cast<double>(exponent),
+  return {__builtin_log(whole_product) + std::numbers::ln2 * static_cast<double>(exponent),
           lane_sum(invalid) == 0, lane_sum(fraction) == 0};
 }
 

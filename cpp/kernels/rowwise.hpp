@@ -168,7 +168,8 @@ OLS_INLINE Real quadratic_terms(const SparseRows& x, Panel form, Index row, Real
 
 template <class Real>
 void quadratic_as(const SparseRows& x, Panel form, Output out) {
-  constexpr Index kHeight = kIsWide<Real> ? 1 : (kManyRegisters ? 4 : 2);
+  constexpr Index kPlainHeight = kManyRegisters ? 4 : 2;
+  constexpr Index kHeight = kIsWide<Real> ? 1 : kPlainHeight;
   for (Index row = 0; row < x.depth; row += kChains * kLanes) {
     Real totals[kChains] = {};
     Index first = 0;
@@ -231,8 +232,8 @@ OLS_INLINE void add_dense_totals(const SparseRows& x, Index row, Vec weight,
     OLS_UNROLL
     for (Index i = 0; i < kLanes; ++i) {
       const Index j = first + i;
-      block[i] = j < last ? weight * fetch(x.dense.hi + j * x.dense.pitch + row)
-                          : (j == last ? fetch(x.dense.hi + row) : Vec{});
+      block[i] = j == last ? fetch(x.dense.hi + row) : Vec{};
+      if (j < last) block[i] = weight * fetch(x.dense.hi + j * x.dense.pitch + row);
     }
     transpose(block);
     OLS_UNROLL

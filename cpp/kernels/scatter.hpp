@@ -74,7 +74,7 @@ OLS_INLINE void for_each_row(Index rows, Lookahead ahead, const Add& add) {
 template <class V>
 OLS_INLINE void scatter_as(const std::int32_t* cells, Values values, Index width, Index rows,
                            Output table, Lookahead ahead) {
-  constexpr Index kStep = sizeof(V) / sizeof(double);
+  constexpr Index kStep = sizeof(V) / 8;
   if (table.lo == nullptr) {
     return for_each_row(rows, ahead, [=](Index row) {
       double* cell = table.hi + cells[row] * width;

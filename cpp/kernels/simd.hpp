@@ -34,10 +34,13 @@ constexpr bool kManyRegisters = true;
 constexpr bool kManyRegisters = false;
 #endif
 
-template <class T, Index Lanes>
+template <class T, Index Count>
 struct VectorOf {
-  typedef T type __attribute__((vector_size(sizeof(T) * Lanes)));  // NOLINT(modernize-use-using)
+  typedef T type __attribute__((vector_size(sizeof(T) * Count)));  // NOLINT(modernize-use-using)
 };
+template <class T>
+using Lanes =
+    typename VectorOf<T, kLanes>::type;  // NOLINT(readability-redundant-typename): Clang 14
 using Vec = VectorOf<double, kLanes>::type;
 using Bits = VectorOf<std::int64_t, kLanes>::type;
 using WideVec = Pair<Vec>;

@@ -24,7 +24,7 @@ inline void sparse_products(CompressedRows x, Values response, const double* wei
       double* out = triangle_row(variable);
       add_product(out, weighted, 1);
       for (Index at = first; at < end; ++at)
-        add_product(out + 2 * (x.indices[at] + 1), weighted, entry(at));
+        add_product(out + 2 * (Index{x.indices[at]} + 1), weighted, entry(at));
     };
     add_product(sums, weight, 1);
     for (Index at = first; at < x.starts[row + 1]; ++at)

@@ -114,11 +114,22 @@ auto peer_groups(const Moments& moments, bool weighted) {
     groups[{-length(products), std::move(products)}].push_back(t);
   }
   for (auto& group : groups) {
-    std::ranges::stable_sort(group.second, std::greater{}, [&](Index t) {
-      return moments.layout.cells(moments.tables[t].factors);
+    std::ranges::sort(group.second, {}, [&](Index t) {
+      return std::pair(-moments.layout.cells(moments.tables[t].factors), t);
     });
   }
   return groups;
+}
+
+// Makes copies of a small table, up to `room` cells in all, and returns the number of cells.
+Index lay_out(Joint& joint, const Layout& layout, Index room) {
+  const Index cells = layout.cells(joint.factors);
+  if (cells > INT32_MAX) throw std::bad_alloc();
+  while (joint.copies < 16 && 2 * cells * joint.copies <= room) joint.copies *= 2;
+  for (const Index stride : strides_within(layout, joint.factors, joint.factors)) {
+    joint.strides.push_back(static_cast<std::int32_t>(stride) * joint.copies);
+  }
+  return cells * joint.copies;
 }
 
 }  // namespace
@@ -137,16 +148,9 @@ Plan::Plan(const Moments& moments, Index rows, Index layers, bool weighted) {
     for (const Index seed : peers) {
       if (cover.done(seed)) continue;
       Joint joint = cover.grow(seed, peers, products, budget);
-      const Index cells = moments.layout.cells(joint.factors);
-      if (cells > INT32_MAX) throw std::bad_alloc();
-      while (layers == 1 && joint.copies < 16 && 2 * cells * joint.copies <= budget / 4) {
-        joint.copies *= 2;
-      }
-      for (const Index stride : strides_within(moments.layout, joint.factors, joint.factors)) {
-        joint.strides.push_back(static_cast<std::int32_t>(stride) * joint.copies);
-      }
+      const Index cells = lay_out(joint, moments.layout, layers == 1 ? budget / 4 : 0);
       joint.offset = size;
-      size += round_up(cells * joint.copies * bundle.width * layers, kWidestVector);
+      size += round_up(cells * bundle.width * layers, kWidestVector);
       bundle.joints.push_back(std::move(joint));
     }
     const Product counting = weighted || layers > 1 ? kHeadcount : Product{0, 0};

@@ -23,7 +23,7 @@ TotalSums::TotalSums(Moments& moments, Index rows, bool weighted)
       joints_(plan_.size, true) {}
 
 double TotalSums::cycles_per_row() const {
-  const double vectors = static_cast<double>(ceil_div(layers_, kWidestVector));
+  const auto vectors = static_cast<double>(ceil_div(layers_, kWidestVector));
   return (moments_.exact ? 4 : 1) * (static_cast<double>(length(moments_.dense)) / 12 +
                                      2 * static_cast<double>(plan_.joints) * vectors);
 }

@@ -52,7 +52,7 @@ void Tile::load(Index first, Index rows) {
   if (!was_whole) std::copy_n(scope(), depth(), keep());
   load_numbers();
   load_codes();
-  if (pass_.batch.weights) load_weights();
+  if (pass_.batch.weights) load_weights(*pass_.batch.weights);
   if (!was_whole || !all_kept_) used_ = kernels_.indicate(keep(), depth(), columns_[0].hi);
   settle_rows();
   form_variables();
@@ -138,13 +138,13 @@ bool Tile::acceptable(double weight) const {
          (pass_.batch.weight_rule != WeightRule::whole || given == std::floor(given));
 }
 
-void Tile::load_weights() {
+void Tile::load_weights(Column column) {
   double* values = columns_[weight_column_].hi;
   const double scale = std::ldexp(1.0, pass_.frame.weight_exponent);
   const double shift = 0;
   double magnitude = 0;
-  kernels_.load(strip_of(from_row(*pass_.batch.weights, first_)), rows_, &scale, &shift, values,
-                pitch_, &magnitude);
+  kernels_.load(strip_of(from_row(column, first_)), rows_, &scale, &shift, values, pitch_,
+                &magnitude);
   std::fill(values + rows_, values + depth(), 0.0);
   WeightScan scan = kernels_.scan_weights(values, depth());
   if (!scan.valid || (pass_.batch.weight_rule == WeightRule::whole && !scan.whole)) {

@@ -85,7 +85,7 @@ class Tile {
   void load_scope();
   void load_numbers();
   void load_codes();
-  void load_weights();
+  void load_weights(Column column);
   void settle_rows();
   void form_variables();
   void plan_prefetch();

@@ -63,7 +63,7 @@ class ProductsSink {
     if (tile.weights() != nullptr) kernel.multiply(given, residuals, depth, scratch_[1]);
     kernel.multiply(scores, frequency() ? residuals : scores, depth, scratch_[0]);
     double* weights = scratch_[0].hi;
-    if (job_.leverage) adjust(tile, given.hi, weights);
+    if (job_.leverage) adjust(tile, rows_.quadratic(*job_.leverage).hi, given.hi, weights);
     if (codes_) {
       const std::int32_t* groups = codes_->load(tile);
       for (Index row = 0; row < tile.rows(); ++row) weights[row] *= job_.factors[groups[row]];
@@ -82,8 +82,7 @@ class ProductsSink {
     return job_.scoring.batch.weight_rule == WeightRule::whole;
   }
 
-  void adjust(const Tile& tile, const double* given, double* weights) {
-    const double* forms = rows_.quadratic(*job_.leverage).hi;
+  void adjust(const Tile& tile, const double* forms, const double* given, double* weights) {
     const double copy = std::ldexp(1.0, job_.scoring.solution.frame.weight_exponent);
     const Index rows = tile.rows();
     double* rest = scratch_[1].hi;

@@ -62,7 +62,7 @@ class _PlainEstimate(Estimate):
         self.nobs = len(y)
 
     @lazy
-    def recipe(self) -> Recipe:  # type: ignore[override]
+    def recipe(self) -> Recipe:
         _, _, intercept, threads = self._given
         width = len(self.solution.exponents) - intercept
         return matrix_recipe(
@@ -70,11 +70,11 @@ class _PlainEstimate(Estimate):
         )
 
     @lazy
-    def totals(self) -> Totals:  # type: ignore[override]
+    def totals(self) -> Totals:
         return Totals(blueprint_of(self.recipe.formula, ()), self._moments)
 
     @lazy
-    def rows(self) -> Rows:  # type: ignore[override]
+    def rows(self) -> Rows:
         return Rows(ArraySource(self._given[0], {"y": self._given[1]}), self.recipe)
 
 

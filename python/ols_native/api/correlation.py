@@ -18,7 +18,7 @@ from .arguments import drops_missing, thread_count
 
 
 class Correlation(Frozen):
-    """For two vectors each value is a number; for more columns, a matrix in the order of `names`."""
+    """Numbers for two vectors; for more columns, matrices in the order of `names`."""
 
     __module__ = "ols_native"
 

@@ -75,8 +75,9 @@ def demo(rows: int) -> str:
     theirs = best_time(lambda: numpy_errors(X, y))
     return (
         f"A synthetic survey of {rows:,} made-up respondents.\n\n{result.summary()}\n\n"
-        f"ols_native took {ours:.2f} ms. NumPy, given ready-made dummy columns, took {theirs:.2f} ms "
-        f"({theirs / ours:.1f} times as long).\nThe standard errors differ by at most {difference:.0e}."
+        f"ols_native took {ours:.2f} ms. NumPy, given ready-made dummy columns, "
+        f"took {theirs:.2f} ms ({theirs / ours:.1f} times as long).\n"
+        f"The standard errors differ by at most {difference:.0e}."
     )
 
 
@@ -93,6 +94,6 @@ def bench() -> str:
     return Table.of_rows(
         ["rows", "columns", "ols_native ms", "NumPy ms", "speed-up"],
         [_timed(*shape) for shape in _SHAPES],
-        title=f"Standard errors from random data ({_core.instruction_set()}, {_core.default_threads()} threads)",
+        title=f"Random data, on {_core.instruction_set()} with {_core.default_threads()} threads",
         notes=["NumPy solves the normal equations, and is spared the intercept."],
     ).to_text()

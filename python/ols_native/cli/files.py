@@ -18,7 +18,10 @@ from ..sources.inventory import inventory
 from ..sources.open import open_source
 from ..variance.design import Design, ReplicateDesign
 
-_PAGE = '<!DOCTYPE html>\n<meta charset="utf-8">\n<title>ols-native</title>\n<body style="font-family: sans-serif">\n{}\n</body>'
+_PAGE = (
+    '<!DOCTYPE html>\n<meta charset="utf-8">\n<title>ols-native</title>\n'
+    '<body style="font-family: sans-serif">\n{}\n</body>'
+)
 _PICTURES = ("png", "svg", "pdf")
 
 

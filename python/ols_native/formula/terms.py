@@ -194,5 +194,5 @@ def _check_arithmetic(root: Node) -> None:
             raise FormulaError(f"{called}() takes one argument, not {len(node.parts)}.")
     if not columns_in(root):
         raise FormulaError(
-            f"{quoted(spelled(root))} uses no column. If it is a column's name, put it in backticks."
+            f"{quoted(spelled(root))} uses no column. If it names one, put it in backticks."
         )

@@ -112,7 +112,7 @@ def dispersion(fit: Statistics) -> Table:
 
 
 def _log_volume(columns: Floats) -> float:
-    return float(np.log(np.abs(np.linalg.qr(columns, mode="r").diagonal())).sum())
+    return float(np.log(np.abs(np.diagonal(np.linalg.qr(columns, mode="r")))).sum())
 
 
 def gvif(fit: Statistics) -> Table:

@@ -46,7 +46,8 @@ class Geometry:
         """The same about their means. The model must span a constant."""
         unit = self.constant / np.linalg.norm(self.constant)
         shifted = self._shifted[:, :-1]
-        return shifted - np.outer(unit, np.einsum("i,ij->j", unit, shifted))
+        centred: Floats = shifted - np.outer(unit, np.einsum("i,ij->j", unit, shifted))
+        return centred
 
     @property
     def columns(self) -> Floats:

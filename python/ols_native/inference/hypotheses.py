@@ -16,7 +16,7 @@ from .statistics import FTest, Statistics
 
 
 def kept_in(fit: Statistics, span: slice) -> Array:
-    return span.start + np.flatnonzero(~np.isnan(fit.params[span]))
+    return np.arange(span.start, span.stop)[~np.isnan(fit.params[span])]
 
 
 def test_along(fit: Statistics, basis: Floats) -> tuple[float, int, float]:

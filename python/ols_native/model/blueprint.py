@@ -39,6 +39,10 @@ class TermPlan(NamedTuple):
         )
 
 
+# A term, one choice of its numeric columns, and their product.
+_Part = tuple[TermPlan, tuple[int, ...], Monomial]
+
+
 class Blueprint(NamedTuple):
     formula: Formula
     factors: tuple[Node, ...]
@@ -125,7 +129,9 @@ def _monomials(
 def blueprint_of(formula: Formula, factors: tuple[Node, ...]) -> Blueprint:
     places = {factor: at for at, factor in enumerate(factors)}
     plans: list[TermPlan] = []
-    direct, dense, crossed = [], [], []
+    direct: list[_Part] = []
+    dense: list[_Part] = []
+    crossed: list[_Part] = []
     for term in formula.terms:
         plan, monomials = _monomials(term, places)
         plans.append(plan)

@@ -133,7 +133,7 @@ class Estimate:
             moments = self.totals.moments
             constant = moments.centred().diagonal()[aliased - 1] == 0
             if (constant & (moments.means(aliased.tolist()) != 0)).any():
-                return f"{note} X has a constant column: pass intercept=False to make it the intercept."
+                return f"{note} To make the constant column the intercept, pass intercept=False."
         return note
 
     def __reduce__(self) -> tuple[Any, ...]:

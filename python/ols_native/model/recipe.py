@@ -222,7 +222,8 @@ def refuse_numbers_as_text(factor: Node, levels: Levels) -> None:
         problem = f"looks numeric, but has {listing(odd, 3)}" if odd else "holds numbers as text"
         remedy = "correct those cells" if odd else "convert it, or wrap it in I()"
         raise DataError(
-            f"Column {quoted(factor.text)} {problem}. To use it as a number, {remedy}; {as_category}"
+            f"Column {quoted(factor.text)} {problem}. To use it as a number, {remedy}; "
+            f"{as_category}"
         )
 
 

@@ -93,9 +93,10 @@ def as_array(values: Any, role: str) -> Array:
         hint = " For a formula or column names, use ols.lm." if isinstance(values, str) else ""
         raise TypeError(f"{role} must be an array, not {type(values).__name__}.{hint}")
     try:
-        return np.asanyarray(values)
+        array: Array = np.asanyarray(values)
     except ValueError:
         raise DataError(f"The rows of {role} differ in length.") from None
+    return array
 
 
 def name_of(values: object) -> str | None:

@@ -42,7 +42,7 @@ def readable(array: Array, name: str) -> Array:
 
 def _unusable(name: str, what: object, is_time: bool) -> DataError:
     way_out = (
-        "Convert it to a number, such as days since a start date, or to a category, such as the year."
+        "Convert it to a number, such as days since a start date, or to a category."
         if is_time
         else "Convert it to real numbers or to text."
     )

@@ -1,4 +1,4 @@
-"""Dask frames and arrays. Each partition becomes a summary where it lies, and these add in a tree."""
+"""Dask frames and arrays. Partitions become summaries where they lie, which add in a tree."""
 
 import functools
 import uuid

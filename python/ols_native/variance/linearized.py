@@ -62,9 +62,9 @@ def _lonely_error(
 ) -> DataError:
     labels = census.keys[key][pools.members[stage.lonely]].tolist()
     return DataError(
-        f"{what} where {quoted(census.grouping.columns[key])} is {listing(labels)}, so the variance "
-        "there cannot be estimated. Merge it with a similar one, or set lonely_psu to 'adjust' "
-        "(conservative), 'average', 'certainty' or 'remove'."
+        f"{what} where {quoted(census.grouping.columns[key])} is {listing(labels)}, so the "
+        "variance there cannot be estimated. Merge it with a similar one, or set lonely_psu to "
+        "'adjust' (conservative), 'average', 'certainty' or 'remove'."
     )
 
 
@@ -116,7 +116,7 @@ def linearized(estimate: Estimate, design: Design) -> Covariance:
         psus_used, reach = moments.used, None
     else:
         spread = scores.spread(psus, first.of_units[strata.codes[psus.members]])
-        middle, psus_used, reach = spread.products, np.count_nonzero(spread.used), spread.reach
+        middle, psus_used, reach = spread.products, int(np.count_nonzero(spread.used)), spread.reach
     middle -= pools
     count, lonely = int(strata_used.sum()), int((first.lonely & strata_used).sum())
     if lonely == count and design.lonely_psu != "adjust":
@@ -132,8 +132,8 @@ def linearized(estimate: Estimate, design: Design) -> Covariance:
         middle -= scores.spread(psus, fractions * second.of_pool).products
     facts: dict[str, float] = {
         "n_strata": count,
-        "n_psus": int(psus_used),
-        "df_design": int(psus_used) - count,
+        "n_psus": psus_used,
+        "df_design": psus_used - count,
         "sum_weights": moments.weight_sum,
     }
     description = "design-based (Taylor linearization" + "".join(

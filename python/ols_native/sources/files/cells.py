@@ -125,9 +125,9 @@ class Cells:
         if mark is None and (doubtful := rest.str.contains("^[-+]?[0-9]+[.,][0-9]{3}")).any():
             at = doubtful.arg_true()[0]
             raise DataError(
-                f"Column {quoted(name)} has {quoted(rest[at])} in {place.describe(rows[at])}, where "
-                "the mark may separate decimals or thousands. Say which mark is the decimal one, "
-                "with decimal='.' or decimal=',' in ols.scan."
+                f"Column {quoted(name)} has {quoted(rest[at])} in {place.describe(rows[at])}, "
+                "where the mark may separate decimals or thousands. Say which mark is the decimal "
+                "one, with decimal='.' or decimal=',' in ols.scan."
             )
         mark = mark or "."
         valid = rest.str.contains(f"{_GROUPED[mark]}|{_PLAIN[mark]}")
@@ -157,9 +157,9 @@ class Cells:
                     ).argmax()
                 )
                 raise DataError(
-                    f"Column {quoted(name)} has {quoted(label)} in {place.describe(row)}, which may "
-                    f"be a missing value or an answer. In ols.scan, pass na_values=[{label!r}] if "
-                    "it is missing, or na_values=[] to keep it."
+                    f"Column {quoted(name)} has {quoted(label)} in {place.describe(row)}, which "
+                    "may be a missing value or an answer. In ols.scan, pass "
+                    f"na_values=[{label!r}] if it is missing, or na_values=[] to keep it."
                 )
             labels.append(label if label and label not in (na_values or ()) else None)
         if self.scan.case != "keep":

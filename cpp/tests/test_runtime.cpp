@@ -1,0 +1,58 @@
+#include <algorithm>
+
+#include "rows/encoder.hpp"
+#include "rows/records.hpp"
+#include "runtime/executor.hpp"
+#include "tests/check.hpp"
+
+namespace ols::test {
+namespace {
+
+struct Recorder {
+  void run(Index task) {
+    current = task;
+    if (task >= failing) throw task;
+  }
+  void commit() const { order.push_back(current); }
+
+  std::vector<Index>& order;
+  Index failing;
+  Index current = 0;
+};
+
+TEST(tasks_commit_in_order_up_to_the_first_failure) {
+  std::vector<Index> order;
+  try {
+    Executor(4).fold(500, 1e9, [&] { return Recorder{order, 321}; });
+    CHECK(false);
+  } catch (Index task) {
+    CHECK(task == 321 && order.size() == 321 && std::ranges::is_sorted(order));
+  }
+}
+
+TEST(labels_that_differ_in_one_byte_get_their_own_codes) {
+  std::vector<std::vector<char>> labels{{}};
+  for (std::size_t size = 1; size < 40; ++size) {
+    for (std::size_t at = 0; at < size; ++at) labels.emplace_back(size, 'a')[at] = 'b';
+  }
+  Encoder encoder;
+  for (int round = 0; round < 2; ++round) {
+    for (Index at = 0; at < length(labels); ++at) {
+      CHECK(encoder.code({labels[at].data(), labels[at].size()}) == at);
+    }
+  }
+}
+
+TEST(only_regular_records_are_counted) {
+  for (std::size_t padding = 1; padding < 70; ++padding) {
+    const std::string start = std::string(padding, 'x') + ",b\n";
+    CHECK(regular_records(start + "\"a,\n\"\"\",\r\n", ',', 2) == 2);
+    for (const char* rest :
+         {"a\n", "a,b,c\n", ",\n", "a\"b\",c\n", "\"a\"b,c\n", "a,\"b\n", "a\r,b\n", "a,b"}) {
+      CHECK(regular_records(start + rest, ',', 2) == -1);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ols::test
