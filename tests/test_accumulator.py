@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import ols_native as ols
 from oracles import assert_same_fit
+from reference import DATA
 
 
 @given(
@@ -56,3 +57,13 @@ def test_without_rows(xy):
         ols.Accumulator().fit()
     with pytest.raises(ols.NotAvailableError, match="Accumulator"):
         ols.Accumulator().update(*xy).fit().influence()
+
+
+def test_pickles_of_version_one_open(survey):
+    """A design-based fit and an accumulator, both of the synthetic survey."""
+    fit, accumulator = pickle.loads((DATA / "stored-1.pickle").read_bytes())
+    design = ols.Design("weight", strata="stratum", psu="psu")
+    fresh = ols.lm("engagement ~ gender * scale(age)", survey, design=design)
+    assert_same_fit(fit, fresh)
+    assert fit.predict(survey[:3]) == pytest.approx(fresh.predict(survey[:3]))
+    assert_same_fit(accumulator.fit(), ols.fit(survey[["age"]], survey["weight"]))

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -172,4 +173,37 @@ def test_results_do_not_depend_on_the_thread_count():
             assert (other.params.tobytes(), other.bse.tobytes()) == (
                 one.params.tobytes(),
                 one.bse.tobytes(),
+            )
+
+
+@pytest.mark.parametrize("n", [300, 1500, 5000, 200_000])
+def test_dependent_columns_of_few_values_are_aliased(n, instruction_set):
+    """Repeated values round the same way each time, which is the worst case for the sums."""
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        q, age, area = rng.integers(1, 6, n), rng.integers(18, 80, n), rng.integers(0, 40, n)
+        data = {"y": rng.normal(50, 1, n), "q": q, "age": age, "tens": age / 10, "area": area}
+        data |= {"rate": np.sin(area), "w": rng.choice([0.1, 0.7], n)}
+        for terms, last in [
+            ("C(q) + log(q)", "log(q)"),
+            ("C(q) + age + tens", "tens"),
+            ("0 + rate + C(area)", "C(area)[39]"),
+        ]:
+            with pytest.warns(ols.FitWarning, match="Aliased"):
+                fit = ols.lm(
+                    f"y ~ {terms}", data, weights="w" if seed % 2 else None, cov="classical"
+                )
+            assert (fit.aliased[-1:], fit.df_model) == ([last], len(fit.params) - 2)
+        X = np.column_stack([q[:, None] == np.arange(2, 6), np.log(q)])
+        with pytest.warns(ols.FitWarning, match="Aliased"):
+            fits = (
+                ols.Accumulator().update(X, data["y"]).fit(),
+                ols.fit(scipy.sparse.csr_array(np.column_stack([X, np.zeros((n, 3))])), data["y"]),
+            )
+        assert [fit.rank for fit in fits] == [5, 5]
+        with pytest.warns(ols.FitWarning, match="exact"):
+            assert (
+                ols.Accumulator().update(X[:, :4], X[:, 4]).fit().ssr
+                == ols.lm("rate ~ C(area)", data).ssr
+                == 0
             )

@@ -63,7 +63,7 @@ def test_fit_matches_the_library(run, survey, flags, options):
         ("text", "gender[male]"),
         ("markdown", "|:--"),
         ("latex", r"\begin{tabular}"),
-        ("html", "<table>"),
+        ("html", "<table "),
     ],
 )
 def test_formats(run, form, mark):

@@ -274,3 +274,17 @@ def test_design_intervals_cover_and_classical_ones_do_not(rng):
     by_design, classical = np.mean(covered, axis=0)
     assert_allclose(by_design, 0.95, atol=0.025)
     assert (classical < 0.7).all()
+
+
+def test_a_variance_that_is_only_rounding_gives_no_p_value(survey):
+    survey.loc[7, "gender"] = "alone"
+    with pytest.warns(ols.FitWarning, match="Confined to one row|variance of 'Intercept'"):
+        fit = ols.lm("engagement ~ gender", survey, weights="weight")
+    assert np.isnan(fit.pvalues).tolist() == [True, False, False, False]
+    assert len(fit.warnings) == 2
+
+
+def test_multipliers_are_not_taken_for_replicate_weights(survey):
+    survey[REPLICATES] = survey[REPLICATES].div(survey["weight"], axis=0)
+    with pytest.raises(ols.DataError, match="multipliers"):
+        ols.lm(FORMULA, survey, design=ols.ReplicateDesign("weight", REPLICATES, "sdr"))

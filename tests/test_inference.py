@@ -1,5 +1,7 @@
 """Inference that R's stored answers do not cover."""
 
+import re
+
 import numpy as np
 import pytest
 import scipy.stats
@@ -220,3 +222,26 @@ def test_anderson_darling_on_many_rows(rng, draw):
     assert fit.adequacy().row("anderson_darling")["statistic"] == pytest.approx(
         normal_ad(fit.resid)[0], rel=1e-7, abs=1e-6
     )
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ 0 + a + b", "y ~ 0 + a * b", "y ~ a:x + b:x", "y ~ a + a:b"]
+)
+def test_type_three_with_a_fully_coded_term(formula):
+    theirs = (
+        smf.ols(re.sub(r"\b([ab])\b", r"C(\1, Sum)", formula), DATA)
+        .fit()
+        .wald_test_terms(scalar=True)
+    )
+    expected = theirs.table["statistic"].drop("Intercept", errors="ignore")
+    assert_allclose(
+        ols.lm(formula, DATA, reference={"b": "u"}).anova(3)["f"][:-1], expected, rtol=1e-8
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"criterion": "p_value"}, {"weights": "w"}])
+def test_forward_stops_at_an_exact_fit(options):
+    with pytest.warns(ols.FitWarning, match="exact"):
+        assert ols.forward(
+            "y ~ z + a + x + b", DATA.assign(y=2 * DATA["x"] + 1), **options
+        ).order == ["x"]

@@ -240,3 +240,22 @@ def test_editing_a_frame_after_the_fit_leaves_the_residuals_right(survey):
     )
     survey.loc[:, "age"] = 0
     assert_allclose(fit.resid, expected)
+
+
+def test_predict_refuses_another_value_of_a_constant(survey):
+    with pytest.warns(ols.FitWarning, match="Aliased"):
+        fit = ols.lm("engagement ~ age + wave", survey.assign(wave=202401))
+    with pytest.raises(ols.DataError, match="break the dependency"):
+        fit.predict({"age": 30, "wave": 202402})
+
+
+def test_new_rows_as_people_write_them(survey):
+    fit = ols.lm("engagement ~ gender + age", survey)
+    assert_allclose(fit.predict(survey.iloc[1]), fit.fittedvalues[1])
+    records = [{"gender": "male", "age": age} for age in (20, 30)]
+    assert_allclose(fit.predict(records), fit.predict({"gender": "male", "age": [20, 30]}))
+
+
+def test_a_subset_of_a_float32_column(rng):
+    data = {"y": rng.standard_normal(9), "dose": np.tile(np.float32([0.1, 0.2, 0.3]), 3)}
+    assert ols.lm("y ~ 1", data, subset={"dose": 0.1}).nobs == 3

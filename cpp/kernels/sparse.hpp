@@ -5,12 +5,12 @@
 namespace ols {
 inline namespace OLS_TARGET {
 
-// Adds a * b to a sum whose low half is left to grow until the caller normalizes it.
 OLS_INLINE void add_product(double* sum, Wide a, double b) {
   const double product = a.hi * b;
-  const Wide next = two_sum(sum[0], product);
+  const Wide next =
+      Wide{sum[0], sum[1]} + Wide{product, ProductError<double>::of(a.hi, b, product) + a.lo * b};
   sum[0] = next.hi;
-  sum[1] += next.lo + (ProductError<double>::of(a.hi, b, product) + a.lo * b);
+  sum[1] = next.lo;
 }
 
 inline void sparse_products(CompressedRows x, Values response, const double* weights,

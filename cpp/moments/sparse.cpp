@@ -10,6 +10,9 @@ namespace ols {
 
 namespace {
 
+// Overstating the cost of a row keeps tasks short, and so bounds the errors of their sums.
+constexpr double kLeastCycles = 500;
+
 // Sums the products of the nonzero entries of [1 x y], one row at a time.
 class Sink {
  public:
@@ -38,7 +41,7 @@ class Sink {
   void commit() {
     if (tiny_) total_.exact = false;
     for (Index at = 0; at < length(part_); ++at) {
-      total_.dense[at] += two_sum(part_[at].hi, part_[at].lo);
+      total_.dense[at] += part_[at];
       part_[at] = {};
     }
   }
@@ -89,10 +92,10 @@ std::optional<Moments> accumulate_sparse(const SparseMatrix& matrix, const Batch
   moments.weighted = batch.weights.has_value();
   const double per_row =
       2 + static_cast<double>(matrix.indices.size()) / static_cast<double>(batch.rows + 1);
-  moments.tally =
-      fold_tiles({response_only, batch, own, true}, executor,
-                 std::min<Index>(length(moments.dense) / 8, 16384), 3 * per_row * per_row,
-                 [&](const Tile&) { return Sink(matrix, moments); });
+  moments.tally = fold_tiles({response_only, batch, own, true}, executor,
+                             std::min<Index>(length(moments.dense) / 8, 16384),
+                             std::max(3 * per_row * per_row, kLeastCycles),
+                             [&](const Tile&) { return Sink(matrix, moments); });
   Frame needed = own;
   if (!moments.exact || rescale(needed, response_only, batch, true, moments.tally)) return {};
   moments.tally.missing.insert(moments.tally.missing.begin(), layout.direct, 0);

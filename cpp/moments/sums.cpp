@@ -100,8 +100,8 @@ void PartSums::add(const Tile& tile, Values weights) {
 }
 
 void PartSums::count_rows(const Tile& tile) {
-  constexpr Index kMostPlainRows = 16384;
-  if (unheld_rows_ >= kMostPlainRows && !exact_) {
+  constexpr Index kMostRows = 16384;
+  if (unheld_rows_ >= kMostRows) {
     if (!held_dense_) held_dense_.emplace(dense_.size(), true);
     if (!held_joints_) held_joints_.emplace(total_.plan_.rounded_size, true);
     kernels_.drain(dense_.at(0), dense_.size(), held_dense_->at(0));

@@ -70,7 +70,7 @@ class PartSums {
   bool exact_;
   Planes dense_;
   Planes joints_;
-  // Plain sums are moved here every few thousand rows, before their errors can grow.
+  // Sums are moved here every few thousand rows, before their errors can grow.
   std::optional<Planes> held_dense_;
   std::optional<Planes> held_joints_;
   Index unheld_rows_ = 0;

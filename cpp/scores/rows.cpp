@@ -66,10 +66,12 @@ Coefficients Coefficients::departure(const Solution& solution) {
   std::vector<Wide> sum(solution.directions.rows());
   for (Index j = 0; j < solution.tail(); ++j) {
     if (solution.pivots[j] > 0) continue;
-    const double size = std::sqrt(solution.reduced.raw_squares[j] / solution.weight);
+    // Generous, because a new row may be larger than those fitted, or rounded more coarsely.
+    const double size = std::sqrt(
+        (1e6 * solution.roundings[j] + 1e-12 * solution.reduced.squares[j]) / solution.weight);
     // Unrelated weights, so that departures in different columns do not cancel.
     const double unrelated = 1 + std::fmod(static_cast<double>(j * j) * std::numbers::phi, 1.0);
-    const Wide weight{size > 0 ? unrelated / size : unrelated};
+    const Wide weight{size > 0 ? unrelated / size : unrelated * 1e12};
     for (Index slot = 0; slot < length(sum); ++slot)
       sum[slot] += weight * solution.directions(slot, j);
   }

@@ -35,7 +35,7 @@ class Coefficients {
     return direction(solution, solution.tail());
   }
   static Coefficients fitted(const Solution& solution);
-  // Zero in rows where the aliased columns depend on the others as they did in the fit.
+  // Within ±1 in rows where the aliased columns depend on the others as they did in the fit.
   static Coefficients departure(const Solution& solution);
   // x' form x = q' middle q, with q the whitened row. An empty `middle` is the identity.
   static Coefficients form(const Solution& solution, const Matrix<double>& middle,

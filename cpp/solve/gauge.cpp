@@ -10,6 +10,8 @@ namespace {
 // Typical relative errors of plain sums, allowing for data whose roundings do not cancel.
 constexpr double kDenseRoundoff = 8 * kRoundoff;
 constexpr double kTableRoundoff = 32 * kRoundoff;
+// Where values repeat, the roundings of double-double sums all fall one way, and can reach this.
+constexpr double kWorstWideRoundoff = 0x1p-88;
 // A pivot within this many times its noise could be zero.
 constexpr double kDoubt = 4;
 
@@ -57,7 +59,8 @@ double Gauge::summing_noise(const std::vector<double>& direction, double constan
   return 2 * roundoff * std::sqrt(inexact) * std::sqrt(all);
 }
 
-Reading Gauge::read(const std::vector<double>& direction, double pivot, double roundoff) {
+Reading Gauge::read(const std::vector<double>& direction, double pivot, double roundoff,
+                    bool is_response) {
   double shifted = 0;
   double reduced = 0;
   double slack = 0;
@@ -72,16 +75,18 @@ Reading Gauge::read(const std::vector<double>& direction, double pivot, double r
   const double finest = kWideRoundoff * std::max(shifted, reduced);
   const double sum_noise = moments_.exact ? 0 : summing_noise(direction, constant);
   const double solve_noise = std::max(roundoff * reduced, finest);
-  const double tolerance = square(2 * slack) + kDoubt * finest;
+  const double rounding = square(2 * slack) + kDoubt * finest;
+  const bool tight = is_response && !moments_.exact;
+  const double tolerance = rounding + (tight ? 0 : kWorstWideRoundoff * std::max(shifted, reduced));
   if (!(pivot > tolerance + kDoubt * (sum_noise + solve_noise - finest))) {
     const auto doubt = [&](double noise) { return kDoubt * noise > tolerance ? 1.0 : 0.0; };
-    return {true, doubt(sum_noise), doubt(solve_noise), 0, tolerance};
+    return {true, doubt(sum_noise), doubt(solve_noise), 0, rounding};
   }
   const double amplification = (shifted + square(constant) * moments_(0, 0).hi) / pivot;
   // Plain tiles round each shifted value. Those errors mostly cancel over the rows.
   const double averaging = std::max(0.02, 1 / std::sqrt(static_cast<double>(moments_.tally.used)));
   const double shifting = moments_.exact ? 0 : kRoundoff * std::sqrt(amplification) * averaging;
-  return {false, sum_noise / pivot + shifting, solve_noise / pivot, amplification, tolerance};
+  return {false, sum_noise / pivot + shifting, solve_noise / pivot, amplification, rounding};
 }
 
 }  // namespace ols

@@ -28,7 +28,8 @@ class Gauge {
   Gauge(const Moments& moments, const Reduced& reduced);
 
   // `roundoff` is that of the factorization's arithmetic.
-  [[nodiscard]] Reading read(const std::vector<double>& direction, double pivot, double roundoff);
+  [[nodiscard]] Reading read(const std::vector<double>& direction, double pivot, double roundoff,
+                             bool is_response);
 
  private:
   struct Size {

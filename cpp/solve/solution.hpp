@@ -42,8 +42,8 @@ struct Solution {
   // Estimated relative errors of the inverse, and of `rss`.
   double error = 0;
   double rss_error = 0;
-  // A residual sum up to this is rounding.
-  double rss_tolerance = 0;
+  // For each direction, the sum of squares that the data's own rounding could explain.
+  std::vector<double> roundings;
   // The sums were plain, and exact ones are needed. Nothing else here is then to be used.
   bool needs_exact = false;
   // Even double-double has lost digits, which `refine` would recover.

@@ -16,7 +16,6 @@ namespace {
 
 // Up to this size, a factorization in double-double costs next to nothing.
 constexpr Index kAlwaysWide = 32;
-// With so few rows, the last digits are worth another pass.
 constexpr Index kFewRows = 2048;
 // The amplification up to which later passes may use plain sums.
 constexpr double kInsensitive = 1e4;
@@ -42,6 +41,7 @@ struct Verdict {
   Errors solve;
   double amplification = 0;
   Reading response{};
+  std::vector<double> roundings;
   bool spans_constant = true;
 
   void note(const Reading& reading, double Errors::* part) {
@@ -63,11 +63,13 @@ Verdict factorize(Factors<T>& factors, const Moments& moments, const Reduced& re
   Verdict verdict;
   std::vector<double> direction;
   direction.reserve(size);
+  verdict.roundings.reserve(size);
   factors.compute(std::move(lower), [&](Index j, double pivot) {
     direction.resize(j + 1);
     for (Index i = 0; i <= j; ++i) direction[i] = rounded(factors.directions()(i, j));
-    const Reading reading =
-        gauge.read(direction, pivot, std::is_same_v<T, Wide> ? kWideRoundoff : 4 * kRoundoff);
+    const Reading reading = gauge.read(
+        direction, pivot, std::is_same_v<T, Wide> ? kWideRoundoff : 4 * kRoundoff, j == tail);
+    if (j <= tail) verdict.roundings.push_back(reading.tolerance);
     if (j == tail) {
       verdict.response = reading;
       verdict.note(reading, &Errors::response);
@@ -116,7 +118,7 @@ void find_sums_of_squares(Solution& solution, const Factors<T>& factors, const M
   const double slack = 2 * moments.frame.roundoff(moments.layout, y);
   solution.constant_response = total.hi <= slack * slack * reduced.raw_squares[tail];
   solution.rss = verdict.response.dependent ? 0 : rounded(factors.remainder(tail));
-  solution.rss_tolerance = verdict.response.tolerance;
+  solution.roundings = verdict.roundings;
   if (solution.heads() == 0 && verdict.spans_constant) {
     solution.ess = (total - widened(factors.remainder(tail))).hi;
   } else {
@@ -142,9 +144,11 @@ bool attempt(Solution& solution, const Moments& moments, const Executor& executo
   solution.error = verdict.sums.columns + verdict.solve.columns;
   solution.rss_error = verdict.sums.response + verdict.solve.response;
   solution.sensitive = verdict.amplification > kInsensitive || verdict.response.dependent;
-  solution.needs_refining = moments.exact && solution.sensitive &&
-                            std::max(solution.error, solution.rss_error) >
-                                (moments.tally.used <= kFewRows ? 1e-14 : kErrorLimit);
+  // Sums by cell are less even in their errors, and with few rows another pass is free.
+  const bool cautious = !moments.layout.terms.empty() || moments.tally.used <= kFewRows;
+  const bool doubtful = std::max(solution.error, solution.rss_error) > (cautious ? 1e-14 : 1e-11);
+  solution.needs_refining =
+      moments.exact && solution.sensitive && (doubtful || verdict.response.dependent);
   solution.spans_constant = verdict.spans_constant;
   solution.rank = solution.heads() + factors.rank();
   solution.pivots.resize(solution.tail());
@@ -224,7 +228,7 @@ void refine(Solution& solution, Matrix<double> products, const Executor& executo
     solution.pivots[j] = factors.vectorD()[j];
   }
   solution.rank = solution.heads() + factors.rank();
-  solution.rss = factors.remainder(tail) > solution.rss_tolerance ? factors.remainder(tail) : 0;
+  solution.rss = factors.remainder(tail) > solution.roundings.back() ? factors.remainder(tail) : 0;
   solution.rss_error = 0;
   solution.needs_refining = false;
   solution.find_coefficients();

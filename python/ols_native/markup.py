@@ -95,7 +95,9 @@ def _table(grid: Grid, style: Style) -> str:
     # Notebooks align every cell to the right.
     padding = "padding: 0.15em 0.7em; text-align:"
     table = table.replace('style="text-align:', f'style="{padding}')
-    return re.sub("<(t[dh])>", rf'<\1 style="{padding} left;">', table)
+    table = re.sub("<(t[dh])>", rf'<\1 style="{padding} left;">', table)
+    table = table.replace("<thead>", '<thead style="border-bottom: 1px solid">')
+    return table.replace("<table>", '<table style="border-collapse: collapse; margin: 1em 0">')
 
 
 def render(grids: Sequence[Grid], style: Style) -> str:

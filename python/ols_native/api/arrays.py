@@ -78,12 +78,12 @@ class _PlainEstimate(Estimate):
         return Rows(ArraySource(self._given[0], {"y": self._given[1]}), self.recipe)
 
 
-def _cluster_vectors(cluster: Any, rows: int) -> dict[str, Any]:
+def _cluster_vectors(cluster: Any, shape: tuple[int, ...]) -> dict[str, Any]:
     if is_table(cluster):
         source = table_source(cluster)
         parts = [cluster[name] for name in source.names()]
     elif isinstance(cluster, list | tuple) and cluster and np.ndim(cluster[0]) == 1:
-        parts = list(cluster if len(cluster[0]) == rows else np.transpose(cluster))
+        parts = list(cluster if np.shape(cluster[0]) == shape else np.transpose(cluster))
     elif getattr(cluster, "ndim", 1) == 2:
         parts = list(cluster.T)
     else:
@@ -150,7 +150,7 @@ def fit_matrix(
     cluster: Any = None,
 ) -> Fit:
     roles = {role: v for role, v in (("weights", weights), ("freq", freq)) if v is not None}
-    clusters = {} if cluster is None else _cluster_vectors(cluster, np.shape(y)[0])
+    clusters = {} if cluster is None else _cluster_vectors(cluster, np.shape(y)[:1])
     sampling, errors = read_options(
         weights=None if weights is None else "weights",
         freq=None if freq is None else "freq",

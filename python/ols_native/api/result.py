@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..basics import Floats, lazy, read_only
-from ..errors import warn
+from ..errors import listing, warn
 from ..inference import adequacy, anova, hypotheses, prediction, residuals
 from ..inference.statistics import FTest, Statistics
 from ..model.estimate import Estimate
@@ -129,5 +131,13 @@ def finished(estimate: Estimate, errors: Errors, quiet_notes: Sequence[str] = ()
     """Adds the covariance, and raises the warnings."""
     covariance = covariance_of(estimate, errors)
     notes = (*estimate.notes(), *covariance.notes)
+    fit = Fit(estimate, covariance, ())
+    robust = covariance.middle is not None and covariance.blind is None and fit._variance > 0
+    if robust and (lost := np.flatnonzero(np.isnan(fit.bse) > np.isnan(fit.params))).size:
+        notes += (
+            f"The variance of {listing([estimate.coding.names[j] for j in lost])} comes out as "
+            "zero or less, so the error is NaN. Too few rows or clusters bear on it.",
+        )
     warn(notes)
-    return Fit(estimate, covariance, (*notes, *quiet_notes))
+    fit.__dict__["warnings"] = (*notes, *quiet_notes)
+    return fit

@@ -17,6 +17,7 @@ from ..sources.files.scan import Scan, scan
 from ..sources.inventory import inventory
 from ..sources.open import open_source
 from ..variance.design import Design, ReplicateDesign
+from .messages import with_flags
 
 _PAGE = (
     '<!DOCTYPE html>\n<meta charset="utf-8">\n<title>ols-native</title>\n'
@@ -123,6 +124,7 @@ def fit(options: Namespace) -> tuple[str, tuple[str, ...]]:
 
 def columns(options: Namespace) -> str:
     table = inventory(open_source(_scan(options)))
+    table.notes = tuple(map(with_flags, table.notes))
     if options.format == "json":
         return json.dumps({"columns": table.to_dicts(), "notes": table.notes}, indent=2)
     return _rendered(table, options.format)

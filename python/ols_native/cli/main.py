@@ -1,32 +1,18 @@
 """Runs a command. Output is complete before any of it is written."""
 
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
 
 from ..errors import FitWarning, OlsError
 from ..markup import printable
+from .messages import with_flags
 from .parser import parser
-
-# Messages name the library's options, and here those are flags.
-_AS_FLAGS = [
-    (r"na_values=\[\]", "--na-values ''"),
-    (r"\b(na_values|decimal|encoding|case|cov)=\[?('[^']*')\]?", r"--\1 \2"),
-    (r"\b(na_values|sep|sheet|lonely_psu)\b(?= (in|to) )", r"--\1"),
-    (r"--(na|lonely)_", r"--\1-"),
-    (r"\b(subset|reference)=(?=[ ,.])", r"--\1"),
-    (r" (in|to) ols\.scan|, or list it in a Dataset's categorical=", ""),
-    (r"In ols\.scan, pass", "Pass"),
-]
 
 
 def _report(kind: str, message: object) -> None:
-    text = str(message)
-    for pattern, flag in _AS_FLAGS:
-        text = re.sub(pattern, flag, text)
-    print(f"ols-native: {kind}: {printable(text)}", file=sys.stderr)
+    print(f"ols-native: {kind}: {printable(with_flags(str(message)))}", file=sys.stderr)
 
 
 def _run(arguments: Sequence[str] | None) -> str:

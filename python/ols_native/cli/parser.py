@@ -42,7 +42,7 @@ def _add_file(command: argparse.ArgumentParser) -> None:
         metavar="TEXT",
         help="a cell that means missing; repeat for more; '' for none",
     )
-    add("--sheet", help="the name of an Excel sheet")
+    add("--sheet", help="an Excel sheet's name, or its position from 0")
     add("--case", choices=("merge", "keep"), help="for levels that differ only in letter case")
 
 

@@ -20,6 +20,11 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
+_BACKTICKS = " Put a column name with spaces or symbols in backticks, as in `age group`."
+_HINTS = {
+    **dict.fromkeys("<>=!", " For a comparison, add a boolean column to the data."),
+    "|": " There are no random effects: add the group as a factor, or pass it as cluster.",
+}
 
 
 class _Token(NamedTuple):
@@ -75,11 +80,7 @@ class _Parser:
         token = self.tokens[-1]
         if not token.text:
             raise FormulaError(f"The formula ends where it needs {wanted}.")
-        hint = (
-            " Put a column name with spaces or symbols in backticks, as in `age group`."
-            if token.kind != "symbol"
-            else ""
-        )
+        hint = _HINTS.get(token.text, _BACKTICKS if token.kind != "symbol" else "")
         raise FormulaError(
             f"The formula has {quoted(token.text)} at character {token.position + 1:,}, where it "
             f"needs {wanted}.{hint}"

@@ -188,7 +188,7 @@ def _check_arithmetic(root: Node) -> None:
         if called is not None and called not in known:
             raise FormulaError(
                 f"A formula cannot call {quoted(called)}. "
-                f"The functions are {listing([*known, 'C', 'powers'], 12)}."
+                f"It knows {listing(known)}, powers(x, d), and C(x) for a factor."
             )
         if called is not None and len(node.parts) != 1:
             raise FormulaError(f"{called}() takes one argument, not {len(node.parts)}.")

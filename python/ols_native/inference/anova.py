@@ -39,10 +39,19 @@ def _marginal_contrasts(coding: Coding, term: CodedTerm) -> Floats:
     """The term's effects, averaged with equal weights over the levels of the other factors."""
     contrasts = np.zeros((len(term.cells), len(coding.columns)))
     own = np.array(term.cells, dtype=int).reshape(len(term.cells), len(term.plan.variables))
+    factors = term.plan.factors
+    # The sets of factors whose joint effects this term stands for.
+    owned = {
+        frozenset(f for f, at in zip(factors, cell, strict=True) if f >= 0 and at)
+        for cell in term.cells
+    }
     for other in coding.terms:
-        if other.plan.numeric_part != term.plan.numeric_part or not other.cells:
-            continue
-        if other is not term and not other.contains(term):
+        shared = frozenset(other.plan.own_factors).intersection(factors)
+        if (
+            other.plan.numeric_part != term.plan.numeric_part
+            or shared not in owned
+            or not other.cells
+        ):
             continue
         block = np.ones((len(term.cells), len(other.cells)))
         for variable, factor, levels in zip(
@@ -73,7 +82,7 @@ def anova(fit: Statistics, kind: int) -> Table:
     if kind not in _TYPES:
         raise DataError(f"The type of an ANOVA must be 1, 2 or 3, not {quoted(kind)}.")
     rows = []
-    for basis in (_sequential, _hierarchical, _marginal)[kind - 1](fit):
+    for basis in (_sequential, _hierarchical, _marginal)[int(kind) - 1](fit):
         rows.append((*test_along(fit, basis), np.square(fit._geometry.effects @ basis).sum()))
     rows.append((math.nan, fit.df_resid, math.nan, fit._estimate.solution.rss))
     f, df, df_den, squares = np.array(rows).T

@@ -46,6 +46,11 @@ def wald_terms(fit: Statistics) -> Table:
     notes = []
     if untested and fit._variance > 0:
         notes.append(f"The covariance has too little information to test {listing(untested)}.")
+    if any(len(term.plan.variables) > 1 for term in terms):
+        notes.append(
+            "A term within an interaction is tested at the base level, or at zero, of its "
+            "partners. anova() tests it overall."
+        )
     return Table(
         {
             "term": [term.plan.name for term in terms],
@@ -69,14 +74,21 @@ def _positions(fit: Statistics, names: Sequence[str]) -> list[int]:
     return [known[name] for name in names]
 
 
+def _numbers(name: str, values: Any) -> Floats:
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except ValueError:
+        raise DataError(f"{name} must hold numbers, in rows of one length.") from None
+
+
 def _restrictions(fit: Statistics, R: Any) -> Floats:
     count = len(fit.params)
-    names = [R] if isinstance(R, str) else R
+    names = [R] if isinstance(R, str) else R.tolist() if isinstance(R, np.ndarray) else R
     if isinstance(names, list | tuple) and names and all(isinstance(n, str) for n in names):
         matrix = np.zeros((len(names), count))
         matrix[range(len(names)), _positions(fit, names)] = 1
     else:
-        matrix = np.atleast_2d(np.asarray(R, dtype=np.float64))
+        matrix = np.atleast_2d(_numbers("R", R))
     if (
         matrix.ndim != 2
         or matrix.shape[1] != count
@@ -106,7 +118,7 @@ def _whitened(fit: Statistics, matrix: Floats) -> tuple[Floats, Floats]:
 
 def wald_test(fit: Statistics, R: Any, q: Any) -> FTest:
     matrix = _restrictions(fit, R)
-    target = np.asarray(0 if q is None else q, dtype=np.float64).ravel()
+    target = _numbers("q", 0 if q is None else q).ravel()
     if len(target) not in (1, len(matrix)) or not np.isfinite(target).all():
         raise DataError(f"q must have a finite value for each of the {len(matrix)} rows of R.")
     basis, triangle = _whitened(fit, matrix)

@@ -24,8 +24,6 @@ from .distributions import t_critical
 from .statistics import Statistics
 
 Wanted = list[tuple[_core.Coefficients, float]]
-# How far a new row may stray from a dependency among the columns, relative to their size.
-_STRAY = 1e-5
 
 
 def require_local(source: Source) -> None:
@@ -70,16 +68,18 @@ def _require_known_levels(estimate: Estimate, block: Block, columns: frozenset[s
         if factor.column not in columns:
             continue
         given = block.chunk.categories(factor.column)
-        values, used = given.levels.values.tolist(), set(factor.codes)
-        unknown = [code not in used for code in known.find(values)]
+        used = set(factor.codes)
+        unknown = [code not in used for code in known.codes_of(given.levels)]
         if any(unknown) and (bad := looked_up(np.array([*unknown, False]), given.codes)).any():
             row = int(bad.argmax())
             where = f"In {block.chunk.place.describe(row)}, the new data have"
-            raise unknown_level(factor.column, values[given.codes[row]], factor.labels, where)
+            raise unknown_level(
+                factor.column, given.levels.labels()[given.codes[row]], factor.labels, where
+            )
 
 
 def _require_estimable(estimate: Estimate, block: Block, departures: Floats) -> None:
-    strays = np.abs(departures) > _STRAY
+    strays = np.abs(departures) > 1
     if not strays.any():
         return
     row, coding = int(strays.argmax()), estimate.coding

@@ -13,6 +13,8 @@ from .hypotheses import added_by, test_along
 from .statistics import Statistics
 
 CRITERIA = ("aic", "bic", "adj_r2", "p_value", "r2")
+# In an exact fit, an unexplained share below this is rounding.
+_ROUNDING = 1e-24
 
 
 class Step(NamedTuple):
@@ -32,7 +34,7 @@ class Step(NamedTuple):
         """Smaller is better."""
         if criterion == "p_value":
             # Where p underflows, its logarithm is still ordered by this.
-            return self.p, self.df * (math.log(max(self.f, 1)) + 1 - self.f)
+            return self.p, self.df * (math.log(min(max(self.f, 1), 1e300)) + 1 - self.f)
         value: float = getattr(self, criterion)
         return value if criterion in ("aic", "bic") else -value, 0
 
@@ -56,11 +58,12 @@ class Search:
         # What the chosen terms leave of each unit column, and of the fitted values.
         self.columns = unit_columns(full._geometry.columns[:, :-1])
         self.effects = full._geometry.effects.copy()
-        self.total = self._rss(self.effects)
+        self.total = full._estimate.solution.rss + float(self.effects @ self.effects)
         self.current = self._step(-1, np.empty((len(self.effects), 0)))
 
     def _rss(self, effects: Floats) -> float:
-        return self.full._estimate.solution.rss + float(effects @ effects)
+        rest, unfitted = self.full._estimate.solution.rss, float(effects @ effects)
+        return rest + unfitted if rest or unfitted > _ROUNDING * self.total else 0
 
     def _step(self, term: int, basis: Floats) -> Step:
         full, df = self.full, basis.shape[1]
@@ -76,7 +79,7 @@ class Search:
             1 - unexplained * (n - full._estimate.coding.intercept) / df_resid,
             deviance + 2 * rank,
             deviance + math.log(n) * rank,
-            float(ratio(gained @ gained * df_resid, rss * df)),
+            float(ratio(gained @ gained * df_resid, rss * df)) if rss or not df else math.inf,
             df_resid,
         )
 
@@ -84,7 +87,7 @@ class Search:
         return span_of(self.columns[:, self.terms[term].span])
 
     def _tested(self, step: Step) -> Step:
-        if self.refit is None or not step.df:
+        if self.refit is None or not step.df or step.f == math.inf:
             return step
         chosen = sorted([*self.chosen, step.term])
         fit = self.refit(chosen)
@@ -125,7 +128,7 @@ def select(search: Search, criterion: str, threshold: float) -> tuple[list[Step]
         usable = [step for step in steps if step.df and not math.isnan(step.merit(criterion)[0])]
         best = min(usable, key=lambda step: step.merit(criterion), default=None)
         bar = threshold if by_test else search.current.merit(criterion)[0] - threshold
-        if best is None or not best.merit(criterion)[0] < bar:
+        if best is None or search.current.f == math.inf or not best.merit(criterion)[0] < bar:
             return taken, steps
         search.take(best)
         taken.append(best)

@@ -13,7 +13,7 @@ from .distributions import checked_alpha, f_p, stats, t_critical, two_sided_p
 from .geometry import Geometry, unit_columns
 
 # A variance below this share of the largest is rounding: the covariance is singular.
-_SINGULAR = 1e-13
+_SINGULAR = 1e-12
 # A share of a direction above this, in rows of leverage 1, makes its variance unknown.
 _BLIND = 1e-9
 
@@ -259,7 +259,7 @@ class Statistics(Frozen):
     def _not_classical(self, what: str) -> str:
         return (
             f"{what} assumes independent errors with one variance, and this fit's errors are "
-            f"{self._covariance.description}. If that assumption holds, fit with cov='classical'."
+            f"{self._covariance.description}. If it holds, refit with classical errors."
         )
 
     def _times_middle(self, rows: Floats) -> Floats:
@@ -276,10 +276,18 @@ class Statistics(Frozen):
         share = np.einsum("ij,ij->i", self._geometry.product(rows, self._covariance.blind), rows)
         return share > _BLIND * np.einsum("ij,ij->i", rows, rows)
 
+    @lazy
+    def _least_variance(self) -> float:
+        middle = self._covariance.middle
+        if middle is None or not self._variance > 0:
+            return 0
+        return _SINGULAR * float(np.abs(middle.diagonal()).max(initial=0))
+
     def _errors_of(self, rows: Floats) -> Floats:
         """The standard error of each whitened row's product with the whitened response."""
         variances = np.einsum("ij,ij->i", self._times_middle(rows), rows)
-        errors: Floats = np.sqrt(np.where((variances < 0) | self._unknown(rows), np.nan, variances))
+        noise = variances < self._least_variance * np.einsum("ij,ij->i", rows, rows)
+        errors: Floats = np.sqrt(np.where(noise | self._unknown(rows), np.nan, variances))
         return errors
 
     @lazy
@@ -294,7 +302,7 @@ class Statistics(Frozen):
             return None
         within = self._geometry.product(self._times_middle(basis.T), basis)
         sizes = np.linalg.eigvalsh(within)
-        return within if sizes[0] > _SINGULAR * sizes[-1] else None
+        return within if sizes[0] > self._least_variance else None
 
     def _f_scaling(self, count: int) -> tuple[float, float]:
         """What turns a Wald statistic into F, and the denominator's degrees of freedom."""

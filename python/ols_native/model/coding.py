@@ -75,7 +75,7 @@ class Coding:
         for name in reference.keys() - {*names, *map(label, blueprint.factors)}:
             raise DataError(
                 f"reference names {quoted(name)}, which is not a category in this model. "
-                f"{suggestion(name, names)}"
+                f"Numeric codes need C(). {suggestion(name, names)}"
             )
         homes: dict[int, int] = {}
         for at, (factors, variable) in enumerate(blueprint.layout_terms):
@@ -105,7 +105,7 @@ class Coding:
             if code not in codes:
                 raise unknown_level(name, base, [labels[c] for c in codes], "reference asks for")
             codes.insert(0, codes.pop(codes.index(code)))
-        sizes = counts[codes].round().astype(int).tolist()
+        sizes = [round(count) for count in counts[codes].tolist()]
         return Factor(label(node), name, codes, [labels[code] for code in codes], sizes)
 
     def _headcounts(self, layout_term: int) -> Array:

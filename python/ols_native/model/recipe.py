@@ -13,8 +13,8 @@ from ..errors import DataError, FormulaError, listing, quoted, suggestion
 from ..formula.expressions import Node, columns_in, evaluate
 from ..formula.terms import Formula
 from ..sources.arrays import MatrixChunk
-from ..sources.categories import Categories, Levels
-from ..sources.source import Chunk, Needs, number_in
+from ..sources.categories import Categories, Levels, number_in
+from ..sources.source import Chunk, Needs
 from .blueprint import Blueprint, blueprint_of, column_of
 from .options import Options
 from .subset import Matches, subset_of
@@ -105,7 +105,9 @@ class Recipe(NamedTuple):
         columns = []
         for node in nodes:
             columns += columns_in(node)
-            if node.kind != "column":
+            if node.kind == "column" and node.text not in self.options.categorical:
+                categorical = [name for name in categorical if name != node.text]
+            elif node.kind != "column":
                 (categorical if node.text == "C" else numeric).extend(columns_in(node))
         columns += self.options.columns() if fitting else []
         return Needs(tuple(dict.fromkeys(columns)), frozenset(numeric), frozenset(categorical))
@@ -139,7 +141,7 @@ class Recipe(NamedTuple):
                 continue
             column = chunk.categories(name)
             if not column.levels.same_as(known):
-                column = column.recoded(known.find(column.levels.values.tolist()), known)
+                column = column.recoded(known.codes_of(column.levels), known)
             block.factors.append(column)
         return block
 

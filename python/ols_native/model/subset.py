@@ -6,8 +6,8 @@ import numpy as np
 
 from ..basics import Array
 from ..errors import DataError, quoted
-from ..sources.categories import Categories, looked_up
-from ..sources.source import Chunk, number_in
+from ..sources.categories import Categories, looked_up, number_in
+from ..sources.source import Chunk
 from .options import Options
 
 # For each column of categories that a subset names: the values found, and the labels on offer.
@@ -28,7 +28,10 @@ def subset_of(chunk: Chunk, options: Options) -> tuple[Array | None, Matches]:
             matches[name] = found, column.levels.labels() if len(found) < len(set(values)) else []
             kept = _among(column, [code for code in codes if code >= 0])
         else:
-            kept = np.isin(column, [_number(value, name) for value in values])
+            numbers = [_number(value, name) for value in values]
+            kept = np.isin(
+                column, np.array(numbers, column.dtype if column.dtype.kind == "f" else None)
+            )
         mask = kept if mask is None else mask & kept
     return mask, matches
 
@@ -47,5 +50,8 @@ def _among(column: Categories, codes: list[int]) -> Array:
 def _number(value: object, name: str) -> float:
     number = value if isinstance(value, int) else number_in(value)
     if number != number:
-        raise DataError(f"subset asks for {quoted(value)}, but {quoted(name)} holds numbers.")
+        raise DataError(
+            f"subset asks for {quoted(value)}, but {quoted(name)} holds numbers. "
+            "Give each value to keep separately."
+        )
     return number

@@ -100,5 +100,5 @@ def _relabelled(totals: Totals, levels: tuple[Levels, ...]) -> _core.Moments:
         return totals.moments
     return totals.moments.relabelled(
         [max(len(new.values), 1) for new in levels],
-        [new.find(old.values.tolist()) or [0] for old, new in pairs],
+        [new.codes_of(old) or [0] for old, new in pairs],
     )

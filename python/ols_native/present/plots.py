@@ -112,6 +112,8 @@ def means(fit: Statistics, factor: str, alpha: float, given: "Axes | None") -> "
 def _bins(values: Floats, count: int) -> tuple[Any, Floats]:
     low, high = values.min(), values.max()
     margin = (high - low) * 1e-9 or max(abs(low) * 1e-3, 0.5)
+    if high - low < count and (values[:1000] % 1 == 0).all():
+        count, margin = int(high - low) + 1, 0.5
     edges = np.linspace(low - margin, high + margin, count + 1)
     cells = ((values - edges[0]) * (count / (edges[-1] - edges[0]))).astype(np.intp)
     return np.minimum(cells, count - 1, out=cells), edges
@@ -119,20 +121,23 @@ def _bins(values: Floats, count: int) -> tuple[Any, Floats]:
 
 def _cloud(axes: Any, x: Floats, y: Floats) -> None:
     """Points, or their density where there are many, and the mean of y in slices of x."""
-    side, merged = 120, 5
-    columns, x_edges = _bins(x, side)
+    columns, x_edges = _bins(x, 120)
+    side = len(x_edges) - 1
     if len(x) <= _MOST_POINTS:
         axes.plot(x, y, ".", color=_BLUE, alpha=max(0.25, min(0.8, 300 / len(x))))
     else:
-        rows, y_edges = _bins(y, side)
-        counts = np.bincount(rows * side + columns, minlength=side * side).reshape(side, side)
+        rows, y_edges = _bins(y, 120)
+        counts = np.bincount(rows * side + columns, minlength=side * (len(y_edges) - 1)).reshape(
+            -1, side
+        )
         shade = np.log(np.where(counts > 0, counts, np.nan))
         top = max(np.nanmax(shade), 1)
         axes.pcolormesh(
             x_edges, y_edges, shade, cmap="Blues", vmin=-top / 3, vmax=top, rasterized=True
         )
     sizes, x_sums, y_sums = (
-        np.bincount(columns, w, side).reshape(-1, merged).sum(1) for w in (None, x, y)
+        np.add.reduceat(np.bincount(columns, w, side), range(0, side, side // 30 + 1))
+        for w in (None, x, y)
     )
     full = sizes >= 30
     if full.sum() > 1:
@@ -144,7 +149,7 @@ def _cloud(axes: Any, x: Floats, y: Floats) -> None:
             color=_ORANGE,
             label="local mean",
         )
-        axes.legend(frameon=False, loc="upper right")
+        axes.legend(framealpha=0.9, loc="upper right")
 
 
 def residuals(fit: Statistics) -> "Figure":
@@ -177,7 +182,7 @@ def residuals(fit: Statistics) -> "Figure":
     )
     grid = np.linspace(edges[0], edges[-1], 400)
     histogram.plot(grid, normal.pdf(grid), color=_ORANGE, label="normal")
-    histogram.legend(frameon=False)
+    histogram.legend(framealpha=0.9)
     histogram.set(title="Distribution", xlabel="Standardized residual", ylabel="Density")
     return figure
 
@@ -220,7 +225,7 @@ def line(fit: Statistics, alpha: float, given: "Axes | None") -> "Figure":
         axes.plot(grid, band["pi_high"], "--", color=_GREY)
     axes.set(xlabel=_text(name), ylabel=_text(coding.response))
     axes.legend(
-        frameon=False, loc="upper left" if band["fit"][-1] > band["fit"][0] else "upper right"
+        framealpha=0.9, loc="upper left" if band["fit"][-1] > band["fit"][0] else "upper right"
     )
     figure: Figure = axes.figure
     return figure

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from ..errors import counted
+from ..errors import counted, listing
 from ..inference.hypotheses import wald_terms
 from ..inference.statistics import Statistics
 from ..markup import Grid, render
@@ -68,7 +68,9 @@ def _rows_left_out(fit: Statistics) -> Iterator[tuple[str, str]]:
     if moments.zero_weight:
         yield "Zero weight", counted(moments.zero_weight, "row")
     if outside := moments.rows - moments.in_subset:
-        yield "Outside subset", counted(outside, "row")
+        keep = fit._estimate.recipe.options.keep
+        kept = "; ".join(f"{name} is {listing(values)}" for name, values in keep)
+        yield "Outside subset", counted(outside, "row") + (f" (kept: {kept})" if keep else "")
 
 
 def _design(fit: Statistics) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ import numpy as np
 from ..basics import Array
 from ..errors import DataError
 from .categories import Categories
-from .columns import Column, library_of, read_column, readable
+from .columns import Column, is_masked, library_of, read_column, readable
 from .source import Chunk, Needs, Place, Source
 from .tables import is_table, require_same_index, table_source
 
@@ -69,7 +69,7 @@ class Matrix:
         if array.dtype.kind in "OUST":
             self._from_table({f"x{j + 1}": array[:, j] for j in range(self.width)})
             self.names = None
-        elif readable(array[:0], self.role).dtype == array.dtype and not np.ma.is_masked(array):
+        elif readable(array[:0], self.role).dtype == array.dtype and not is_masked(array):
             self.parts = [np.asarray(array)]
         else:
             self.unconverted = array

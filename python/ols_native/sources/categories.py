@@ -1,5 +1,6 @@
 """A column of categories: integer codes, and the levels that they stand for."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,7 +18,9 @@ class Levels(NamedTuple):
     titles: Mapping[Any, str] | None = None
 
     def same_as(self, other: "Levels") -> bool:
-        return self is other or self.values.tolist() == other.values.tolist()
+        return self is other or (
+            self.titles == other.titles and self.values.tolist() == other.values.tolist()
+        )
 
     def labels(self) -> list[str]:
         """A distinct text for each level."""
@@ -38,7 +41,10 @@ class Levels(NamedTuple):
         if self.declared:
             return list(codes)
         values = self.values.tolist()
-        return sorted(codes, key=lambda code: (isinstance(values[code], str), values[code]))
+        if len({isinstance(value, str) for value in values}) > 1:
+            # Codes such as 07 are kept as text, and still sort among the numbers.
+            values = [(math.inf if (n := number_in(v)) != n else n, str(v)) for v in values]
+        return sorted(codes, key=values.__getitem__)
 
     def find(self, wanted: Sequence[object]) -> list[int]:
         """The code of each value or label, or -1."""
@@ -46,9 +52,21 @@ class Levels(NamedTuple):
         codes.update((value, code) for code, value in enumerate(self.values.tolist()))
         return [codes.get(value, codes.get(label_of(value), -1)) for value in wanted]
 
+    def codes_of(self, other: "Levels") -> list[int]:
+        """Our code for each of the other's levels, or -1.
+
+        Each file may number its labels in its own way, so labels count for more than codes.
+        """
+        by_code = not self.titles and not any(isinstance(v, str) for v in self.values.tolist())
+        if not other.titles or other.titles == self.titles or by_code:
+            return self.find(other.values.tolist())
+        return self.find(other.labels())
+
     @staticmethod
     def union_of(parts: Sequence["Levels"]) -> "Levels":
         """The levels of several chunks. A declared order holds only if all agree with it."""
+        if any(part.titles != parts[0].titles for part in parts):
+            parts = [Levels(objects(part.labels())) for part in parts]
         lists = [part.values.tolist() for part in parts]
         longest = max(parts, key=lambda part: len(part.values))
 
@@ -99,6 +117,14 @@ def label_of(value: object) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
     return str(value)
+
+
+def number_in(value: Any) -> float:
+    """The number that a level spells, or NaN."""
+    try:
+        return math.nan if isinstance(value, str) and "_" in value else float(value)
+    except (TypeError, ValueError):
+        return math.nan
 
 
 def is_missing(value: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import datetime
 import numbers
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -27,12 +27,17 @@ def read_column(values: Any, name: str) -> Column:
     return (reader or _from_numpy)(values, name)
 
 
+def is_masked(array: Array) -> TypeGuard["np.ma.MaskedArray[Any, Any]"]:
+    # Merely naming np.ma imports it, which is slow.
+    return type(array) is not np.ndarray and np.ma.is_masked(array)
+
+
 def readable(array: Array, name: str) -> Array:
     """A numeric array in a dtype that the core reads, with NaN where it was masked."""
     dtype = array.dtype
     if dtype.kind not in "fiub":
         raise _unusable(name, "complex numbers" if dtype.kind == "c" else dtype, dtype.kind in "mM")
-    if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
+    if is_masked(array):
         return np.where(array.mask, np.nan, readable(array.data, name))
     array = np.asarray(array)
     if dtype.itemsize > 8 or dtype.char == "e":
@@ -56,7 +61,7 @@ def _from_numpy(values: Any, name: str) -> Column:
     kind = array.dtype.kind
     if kind not in "bOUST":
         return readable(array, name)
-    if isinstance(array, np.ma.MaskedArray):
+    if is_masked(array):
         return _from_objects(np.where(array.mask, np.array(None), array.data.astype(object)), name)
     if kind == "b":
         return booleans(array.view(np.int8))

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import DataError
+from ..errors import DataError, quoted
 from ..table import Table
 from .categories import Categories, Levels
 from .source import Chunk, Needs, Source
 
 # Counting more levels than this would take memory that grows with the rows.
 _MOST_LEVELS = 10_000
-_EXAMPLES = 6
+_EXAMPLES = 4
 
 
 class _Contents(NamedTuple):
@@ -49,7 +49,9 @@ def _row(name: str, contents: _Contents) -> tuple[Any, ...]:
     if contents.levels is None:
         return name, "number", np.nan, contents.missing, f"{contents.low:g} to {contents.high:g}"
     count, labels = len(contents.levels.values), contents.levels.labels()
-    shown = [labels[code][:40] for code in contents.levels.in_order(range(count))[:_EXAMPLES]]
+    shown = [
+        quoted(labels[code][:20]) for code in contents.levels.in_order(range(count))[:_EXAMPLES]
+    ]
     kind = "category" if count <= _MOST_LEVELS else "text"
     levels = count if count <= _MOST_LEVELS else np.nan
     return name, kind, levels, contents.missing, ", ".join(shown + ["..."] * (count > _EXAMPLES))

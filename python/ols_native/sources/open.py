@@ -13,6 +13,11 @@ from .tables import is_table, table_source
 
 
 def open_source(data: Any) -> Source:
+    if library_of(data) == "pandas" and getattr(data, "ndim", None) == 1:
+        data = data.to_dict()
+    if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        data = {name: [row.get(name) for row in data] for name in names}
     if is_table(data):
         return table_source(data)
     if isinstance(data, str | os.PathLike | Scan):

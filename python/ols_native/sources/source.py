@@ -1,7 +1,6 @@
 """What every source offers: chunks of rows, and a fold over them."""
 
 import functools
-import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 from .. import _core
 from ..basics import Array, T
 from ..errors import DataError, quoted, suggestion
-from .categories import Categories, encoded, looked_up
+from .categories import Categories, encoded, looked_up, number_in
 from .columns import Column
 
 
@@ -97,14 +96,6 @@ class Chunk:
                     "Recode it as numbers, or choose another column."
                 )
         return looked_up(table, column.codes)
-
-
-def number_in(value: Any) -> float:
-    """The number that a level spells, or NaN."""
-    try:
-        return math.nan if isinstance(value, str) and "_" in value else float(value)
-    except (TypeError, ValueError):
-        return math.nan
 
 
 class Source:

@@ -49,12 +49,11 @@ def _concatenated(name: str, parts: Sequence[_Stored]) -> _Stored:
     if len(categories) < len(parts):
         return f"Column {quoted(name)} holds text in one part of the data, and numbers in another."
     levels = Levels.union_of([part.levels for part in categories])
-    codes = levels.find([value for part in categories for value in part.levels.values.tolist()])
-    ends = np.cumsum([len(part.levels.values) for part in categories])
-    pairs = zip(categories, np.split(np.array(codes, dtype=int), ends[:-1]), strict=True)
-    return Categories(
-        np.concatenate([part.recoded(new, levels).codes for part, new in pairs]), levels
-    )
+    codes = [
+        part.recoded(np.array(levels.codes_of(part.levels), int), levels).codes
+        for part in categories
+    ]
+    return Categories(np.concatenate(codes), levels)
 
 
 class Store(OneChunk):

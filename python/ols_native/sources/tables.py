@@ -49,7 +49,10 @@ def _columns(table: Any) -> tuple[list[Any], int, Callable[[Any], Any]]:
 
 
 def _mapping_columns(table: Mapping[Any, Any]) -> tuple[list[Any], int, Callable[[Any], Any]]:
-    columns = {key: [value] if _is_scalar(value) else value for key, value in table.items()}
+    longest = max((len(value) for value in table.values() if not _is_scalar(value)), default=1)
+    columns = {
+        key: [value] * longest if _is_scalar(value) else value for key, value in table.items()
+    }
     require_same_index((f"Column {quoted(key)}", value) for key, value in columns.items())
     keys = list(columns)
     rows = len(columns[keys[0]]) if keys else 0
@@ -63,7 +66,7 @@ def _mapping_columns(table: Mapping[Any, Any]) -> tuple[list[Any], int, Callable
 
 
 def _is_scalar(value: object) -> bool:
-    return value is None or np.isscalar(value)
+    return isinstance(value, str) or not hasattr(value, "__len__")
 
 
 def table_source(table: Any, place: Place = Place()) -> OneChunk:  # noqa: B008

@@ -68,6 +68,17 @@ def _rank(moments: _core.Moments, threads: int) -> int:
     return int(np.count_nonzero(_core.pivots(gram, _DEPENDENT, threads)))
 
 
+def _refuse_multipliers(estimate: Estimate, replicates: _core.Moments) -> None:
+    main, exponents = estimate.totals.moments, np.array(replicates.exponents)
+    usual = main.weight_sum / (main.used + main.zero_weight)
+    mean = np.ldexp(replicates.means(range(1, len(exponents) + 1)), -exponents).mean()
+    if 0.7 < mean < 1.4 and not 1 / 3 < mean / usual < 3:
+        raise DataError(
+            f"The replicate weights average {mean:.3g} and the main weight {usual:.3g}, so they "
+            "seem to be multipliers. Multiply each by the main weight."
+        )
+
+
 def replicated(estimate: Estimate, design: ReplicateDesign) -> Covariance:
     solution, threads, names = estimate.solution, estimate.threads, design.replicates
     step = max(_MOST_SUMS // solution.slots**2, 1)
@@ -75,7 +86,9 @@ def replicated(estimate: Estimate, design: ReplicateDesign) -> Covariance:
     for start in range(0, len(names), step):
         summarize = functools.partial(_sums, names, slice(start, start + step))
         sums, moments = estimate.fold(summarize, _add)
-        rank = rank if moments is None else _rank(moments, threads)
+        if moments is not None:
+            _refuse_multipliers(estimate, moments)
+            rank = _rank(moments, threads)
         shifts, failed = _core.replicate_shifts(solution, sums, threads)
         parts.append(shifts)
         failures += failed

@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import _core
 from ..basics import Floats, ratio
-from ..errors import DataError, counted, listing, quoted
+from ..errors import DataError, counted, quoted
 from ..model.estimate import Estimate
 from .covariance import Covariance
 from .scores import Scores, Spread, confined_levels
@@ -20,7 +20,7 @@ def heteroskedastic(estimate: Estimate, kind: str) -> Covariance:
         middle *= ratio(estimate.nobs, estimate.df_resid)
     result = Covariance(kind, f"robust to unequal variances ({kind})", middle)
     if not (rows := products.saturated):
-        return result
+        return result._replace(notes=tuple(confined_levels(estimate, None, "row")))
     shown = "; ".join(rows[:5]) + (f"; and {len(rows) - 5:,} more" if len(rows) > 5 else "")
     note = (
         f"{counted(len(rows), 'row has', 'rows have')} leverage 1: {shown}. The {kind} errors that "
@@ -48,7 +48,6 @@ def clustered(estimate: Estimate) -> Covariance:
     middle = sum(map(_corrected, spreads[1:]), _corrected(spreads[0]))
     if two_way:
         middle -= _corrected(scores.spread(None))
-        notes += _negative_variances(estimate, middle)
     middle *= ratio(estimate.nobs - 1, estimate.df_resid)
     parts = (f"{name} ({counted(n, 'cluster')})" for name, n in zip(names, counts, strict=True))
     return Covariance(
@@ -59,19 +58,6 @@ def clustered(estimate: Estimate) -> Covariance:
         facts=dict(zip(("n_clusters", "n_clusters_2"), counts, strict=False)),
         notes=tuple(notes),
     )
-
-
-def _negative_variances(estimate: Estimate, middle: Floats) -> list[str]:
-    rows = estimate.solution.inverse_root()
-    variances = np.einsum("ij,ij->i", _core.product(rows, middle, estimate.threads), rows)
-    negative = (variances < 0) & ~np.isnan(estimate.solution.scaled_params)
-    if not negative.any():
-        return []
-    return [
-        "Two-way clustering gives a negative variance, and so a NaN error, for "
-        f"{listing([estimate.coding.names[j] for j in np.flatnonzero(negative)])}. "
-        "There are too few clusters; cluster one way."
-    ]
 
 
 def _corrected(spread: Spread) -> Floats:

@@ -1,6 +1,8 @@
 """What the cells of a file mean: numbers in their notation, missing values, and levels."""
 
+import functools
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -9,16 +11,16 @@ import polars as pl
 
 from ...basics import Array
 from ...errors import DataError, quoted
-from ..categories import Categories, booleans, encoded_text, looked_up, pooled
+from ..categories import Categories, booleans, encoded_text, looked_up, number_in, pooled
 from ..columns import Column
-from ..source import Needs, Place, number_in
+from ..source import Needs, Place
 from .header import tidied
 from .scan import Scan
 
-Kind = Literal["number", "text", "boolean"]
+Kind = Literal["number", "code", "text", "boolean"]
 
 # Missing among numbers, in any letter case.
-_NO_NUMBER = ("", "na", "n/a", "#n/a", "n.a.", ".", "nan", "null", "none", "<na>", "#null!")
+_NO_NUMBER = ("", "na", "n/a", "#n/a", "n.a.", ".", "nan", "null", "<na>", "#null!")
 # Among text these may be missing values or answers.
 _DOUBTFUL = frozenset(["NA", "N/A", "n/a", "#N/A", ".", "NaN", "nan", "NULL", "<NA>", "#NULL!"])
 _TRUTH = {"false": 0, "true": 1}
@@ -33,10 +35,14 @@ _PLAIN = {
     mark: rf"^[-+]?([0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)([eE][-+]?[0-9]+)?$" for mark in ".,"
 }
 _SPELLINGS = {mark: re.compile(f"{_GROUPED[mark]}|{_PLAIN[mark]}") for mark in ".,"}
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,30})(\.0)?")
 
 
 class Reread(Exception):
     """Later rows have changed how a column must be read, so the pass starts again."""
+
+
+_one_form = functools.partial(unicodedata.normalize, "NFKC")
 
 
 def _marks_that_fit(cell: str) -> str:
@@ -63,12 +69,11 @@ class Cells:
         if name not in self.kinds:
             answers = self._answers(dict.fromkeys(sample))
             numbers = [cell for cell in answers if _marks_that_fit(cell)]
-            # Codes must stay distinct, which float64 cannot promise for long ones.
             codes = name in needs.categorical and name not in needs.numeric
             if answers and all(cell.casefold() in _TRUTH for cell in answers):
                 self.kinds[name] = "boolean"
-            elif codes and (len(numbers) < len(answers) or any(len(cell) > 15 for cell in numbers)):
-                self.kinds[name] = "text"
+            elif codes:
+                self.kinds[name] = "code" if len(numbers) == len(answers) else "text"
             else:
                 mostly = 2 * len(numbers) > len(answers) or not answers
                 self.kinds[name] = "number" if mostly or name in needs.numeric else "text"
@@ -85,6 +90,9 @@ class Cells:
     ) -> Column:
         if self.kinds[name] == "text":
             return self.text(name, encoded_text(cells), place)
+        if self.kinds[name] == "code":
+            codes, levels = encoded_text(cells)
+            return pooled(codes, [self._code(cell.strip()) for cell in levels.values])
         if self.kinds[name] == "boolean":
             return self._truths(name, encoded_text(cells))
         if cells.dtype == pl.String:
@@ -97,6 +105,15 @@ class Cells:
         if not self._missing_numbers:
             return values
         return np.where(np.isin(values, self._missing_numbers), np.nan, values)
+
+    def _code(self, cell: str) -> str | float | None:
+        """A number only if that loses nothing: 01 is not 1, and 1.10 is not 1.1."""
+        number = number_in(cell)
+        if cell.casefold() in self._missing or number in self._missing_numbers:
+            return None
+        if _WHOLE.fullmatch(cell):
+            return int(cell.partition(".")[0])
+        return number if repr(number) == cell else tidied(cell)
 
     def _reread_as_text(self, name: str) -> Reread:
         self.kinds[name] = "text"
@@ -135,7 +152,7 @@ class Cells:
             no_numbers = (
                 name not in self._numeric and numbers.count() + valid.sum() <= (~valid).sum()
             )
-            if name not in needs.numeric and (no_numbers or name in needs.categorical):
+            if name not in needs.numeric and no_numbers:
                 raise self._reread_as_text(name)
             at = (~valid).arg_true()[0]
             raise DataError(
@@ -162,23 +179,25 @@ class Cells:
                     f"na_values=[{label!r}] if it is missing, or na_values=[] to keep it."
                 )
             labels.append(label if label and label not in (na_values or ()) else None)
-        if self.scan.case != "keep":
-            labels = self._one_spelling(name, labels)
-        return pooled(column.codes, labels, column.levels.declared)
+        return pooled(column.codes, self._one_spelling(name, labels), column.levels.declared)
 
     def _one_spelling(self, name: str, labels: list[str | None]) -> list[str | None]:
         """Merged levels take the spelling that sorts first, whatever the order of the rows."""
+
+        def key(label: str) -> str:
+            return _one_form(label) if self.scan.case == "keep" else _one_form(label).casefold()
+
         known = self._spellings.setdefault(name, {})
         outdated = False
         for label in sorted(filter(None, labels)):
-            first = known.setdefault(label.casefold(), label)
-            if first != label and self.scan.case is None:
+            first = known.setdefault(key(label), label)
+            if self.scan.case is None and _one_form(first) != _one_form(label):
                 raise DataError(
                     f"Column {quoted(name)} has both {quoted(first)} and {quoted(label)}. In "
                     "ols.scan, pass case='merge' if they are one answer, or case='keep' if not."
                 )
             if label < first:
-                known[label.casefold()], outdated = label, True
+                known[key(label)], outdated = label, True
         if outdated:
             raise Reread
-        return [label and known[label.casefold()] for label in labels]
+        return [label and known[key(label)] for label in labels]

@@ -20,7 +20,7 @@ from ...basics import Array
 from ...errors import DataError, counted
 from ..columns import Column
 from ..source import Needs, Place
-from .header import DEEPEST_HEADER, SEPARATORS, find_layout, records_of
+from .header import DEEPEST_HEADER, SEPARATORS, find_layout, records_of, refuse_total_row
 from .reader import Part, Reader
 
 BLOCK_BYTES = 8 << 20
@@ -145,7 +145,7 @@ class Delimited(Reader):
         cause = (
             "The file may be truncated, or the row may be a note: complete or remove it"
             if cells < len(self.header)
-            else f"A cell that holds {self.separator!r} needs quotation marks"
+            else f"A cell that holds {self.separator!r} needs quotation marks, row names a header"
         )
         return DataError(
             f"Row {number:,} of {self.name} has {counted(cells, 'cell')}, but the header has "
@@ -172,6 +172,7 @@ class Delimited(Reader):
         numeric = [at for name, at in positions.items() if kinds[name] == "number"]
         decimal = self._decimal_mark(numeric)
         wanted = sorted(set(positions.values()))
+        last = None
 
         def fetch(frame: pl.DataFrame, name: str, place: Place) -> Column:
             return self.cells.column(name, frame[str(positions[name])], decimal, needs, place)
@@ -188,6 +189,17 @@ class Delimited(Reader):
                     frame = self._parse(data, wanted, [], False)
                     numeric = []
                 yield Part(frame.height, functools.partial(fetch, frame), numbering, progress())
+                last = (
+                    data,
+                    numbering + frame.height - 1 if isinstance(numbering, int) else numbering[-1],
+                )
+        if last:
+            self._check_last_row(*last)
+
+    def _check_last_row(self, data: bytes, number: int) -> None:
+        start = data.rfind(b"\n", 0, -1) + 1
+        cell = data[start:].partition(self.separator.encode())[0].strip(b'"\r\n')
+        refuse_total_row(cell.decode(), data.find(cell, 0, start) >= 0, number, self.name)
 
     def _parse(
         self, data: bytes, wanted: list[int], numeric: list[int], comma: bool

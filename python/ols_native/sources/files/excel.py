@@ -10,7 +10,7 @@ import polars as pl
 from ...errors import DataError, listing, quoted, require, suggestion
 from ..columns import Column
 from ..source import Needs, Place
-from .header import DEEPEST_HEADER, find_header
+from .header import DEEPEST_HEADER, find_header, refuse_total_row
 from .reader import Part, Reader
 
 
@@ -33,8 +33,8 @@ class Workbook(Reader):
         sheet = self.cells.scan.sheet
         if sheet is None:
             return names
-        if isinstance(sheet, int) and 0 <= sheet < len(names):
-            return [names[sheet]]
+        if sheet not in names and str(sheet).isdecimal() and int(sheet) < len(names):
+            return [names[int(sheet)]]
         if sheet not in names:
             raise DataError(f"{self.name} has no sheet {quoted(sheet)}. {suggestion(sheet, names)}")
         return [str(sheet)]
@@ -71,10 +71,14 @@ class Workbook(Reader):
             .fill_null(False)
         )
         text, numbers = text.filter(filled), numbers.filter(filled)
+        numbering = filled.arg_true().to_numpy() + first + 1
+        if text.height:
+            at, cell = next((at, cell) for at, cell in enumerate(text.row(-1)) if cell)
+            refuse_total_row(cell, (text[:, at] == cell).sum() > 1, numbering[-1], self.name)
         for name, at in positions.items():
             self.cells.kind(name, text[:, at].drop_nulls().head(500).to_list(), needs)
         fetch = functools.partial(self._fetch, text, numbers, positions, needs)
-        yield Part(text.height, fetch, filled.arg_true().to_numpy() + first + 1, 1.0)
+        yield Part(text.height, fetch, numbering, 1.0)
 
     def _fetch(
         self,

@@ -37,9 +37,12 @@ def positions_of(names: Sequence[str], header: Record, file: str) -> dict[str, i
         found = [at for at in found if tidied(header[at]) == tidied(name)] or found
         if not found:
             offered = [tidied(cell) for cell in header if cell.strip()]
-            raise DataError(
-                f"There is no column {quoted(name)} in {file}. {suggestion(name, offered)}"
+            hint = (
+                "The file seems to have one column: pass sep to ols.scan."
+                if len(header) == 1
+                else suggestion(name, offered)
             )
+            raise DataError(f"There is no column {quoted(name)} in {file}. {hint}")
         if len(found) > 1:
             raise DataError(
                 f"Several columns of {file} could be {quoted(name)}: "
@@ -71,10 +74,24 @@ def find_header(records: Sequence[Record], mentioned: Sequence[str]) -> Header |
     usual = filled[3 * len(filled) // 4]
     return max(
         # An index column often has no name.
-        Header(len(wanted.intersection(row)), sum(map(bool, row[1:])) + 1 >= usual, -at)
+        Header(
+            len(wanted.intersection(row)), sum(map(bool, row[1:])) + 1 + (usual > 4) >= usual, -at
+        )
         for at, row in enumerate(keys)
         if any(row)
     )
+
+
+def refuse_total_row(first_cell: str, earlier_too: bool, number: int, file: str) -> None:
+    """For the last row. A word that earlier rows have too is an answer."""
+    if (
+        _key(first_cell).rstrip(":") in ("total", "totals", "grand total", "sum")
+        and not earlier_too
+    ):
+        raise DataError(
+            f"Row {number:,} of {file} begins with {quoted(first_cell)}, so it seems to sum up the "
+            "others and is no respondent. Remove it."
+        )
 
 
 def records_of(text: str, separator: str, most: int) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """SPSS, Stata and SAS files. A column whose values all have labels is a category."""
 
 import functools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,11 @@ READERS = {
 # Each part is found by skipping from the start of the file, so parts are large.
 PART_VALUES = 1 << 24
 _TRANSPORT_RECORD = 80
+_NO_ANSWER = re.compile(
+    r"do(n.?t| not) know|refused|no answer|not (applicable|answered|asked|stated)|inapplicable"
+    r"|missing|^(na|n/a|dk|iap|unknown)$",
+    re.IGNORECASE,
+)
 
 
 class Labelled(Reader):
@@ -76,23 +82,35 @@ class Labelled(Reader):
         values = self.cells.numbers(column)
         if not titles:
             return values
-        if name in needs.categorical:
-            return _titled(encoded(values), titles)
-        kinds = self.cells.kinds
-        if kinds.get(name) == "number":
-            return values
-        categories = encoded(values)
+        na_values = self.cells.scan.na_values
+        if absent := [code for code, title in titles.items() if title.strip() in (na_values or ())]:
+            values = np.where(np.isin(values, absent), np.nan, values)
+        categories, kinds = encoded(values), self.cells.kinds
+        if name in needs.categorical and name not in needs.numeric:
+            return _titled(categories, titles)
         present = categories.levels.values.tolist()
         unlabelled = [value for value in present if value not in titles]
-        if not unlabelled:
+        is_number = bool(unlabelled) or kinds.get(name) == "number"
+        doubtful = [
+            titles[value].strip() for value in present if _NO_ANSWER.search(titles.get(value, ""))
+        ]
+        if doubtful and na_values is None:
+            self.notes[name] = (
+                f"Column {quoted(name)} is used as a number, but has codes labelled "
+                f"{listing(doubtful)}. In ols.scan, pass na_values={doubtful!r} if they are "
+                "missing, or na_values=[] to keep them."
+            )
+            if is_number or name in needs.numeric:
+                raise DataError(self.notes[name])
+        if not is_number:
             kinds[name] = "text"
             return _titled(categories, titles)
-        if 2 * len(unlabelled) < len(present):
+        if 0 < 2 * len(unlabelled) < len(present):
             self.notes[name] = (
                 f"{quoted(name)} is used as a number, because it has no label for "
                 f"{listing(np.sort(unlabelled).tolist())}. For categories, wrap it in C()."
             )
-        was_category, kinds[name] = name in kinds, "number"
+        was_category, kinds[name] = kinds.get(name) == "text", "number"
         if was_category:
             raise Reread
         return values

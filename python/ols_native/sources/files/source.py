@@ -28,20 +28,23 @@ _READERS: dict[str, type[Reader]] = {
     **dict.fromkeys([".parquet", ".pq", ".parq"], Parquet),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], Workbook),
 }
+_UNREAD = (".zip", ".bz2", ".xz", ".zst", ".7z", ".feather", ".arrow", ".rds", ".rdata", ".pkl")
 
 
 def _paths(pattern: str) -> list[Path]:
     pattern = os.path.expanduser(pattern)
     if os.path.isdir(pattern):
         raise DataError(
-            f"{quoted(pattern)} is a folder. Name its files, as in '{pattern.rstrip('/')}/*.csv'."
+            f"{quoted(pattern)} is a folder. Name its files with a glob such as '*.csv'; for "
+            "partitioned Parquet, pass polars.scan_parquet(folder)."
         )
     if os.path.exists(pattern) and not os.path.isfile(pattern):
         raise DataError(f"{quoted(pattern)} is not a file that can be read twice. Save it first.")
     names = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
     if paths := [Path(name).absolute() for name in names if os.path.isfile(name)]:
         return paths
-    raise FileNotFoundError(errno.ENOENT, "No such file", pattern)
+    swapped = " (is it the formula, in the wrong place?)" if "~" in pattern[1:] else ""
+    raise FileNotFoundError(errno.ENOENT, f"No such file{swapped}", pattern)
 
 
 def _signature(path: Path) -> tuple[int, ...] | None:
@@ -85,6 +88,11 @@ class FileSource(Source):
 
     def _reader(self, path: Path) -> Reader:
         if path not in self._readers:
+            if path.suffix.lower() in _UNREAD:
+                raise DataError(
+                    f"{quoted(path.name)} cannot be read. "
+                    "Unpack it, or save it as CSV, gzipped CSV or Parquet."
+                )
             kind = _READERS.get(path.suffix.lower(), Delimited)
             self._readers[path] = kind(path, self._cells, self._mentioned)
         return self._readers[path]
