@@ -31,11 +31,11 @@ def timed(benchmark):
         # BLAS threads spin for a while after a call.
         time.sleep(0.3)
         benchmark.group = race
-        if once < 5:
+        if once < 2:
             benchmark.pedantic(
                 call, rounds=int(np.clip(_SECONDS_EACH / once, 2 if once > 0.7 else 7, 3000))
             )
-            once = benchmark.stats["min"]
+            once = min(once, benchmark.stats["min"])
         RESULTS[race][who] = 1e3 * once, target
 
     return run

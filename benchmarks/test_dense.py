@@ -1,4 +1,4 @@
-"""Arrays. Peers get X without an intercept column; ours also fits one wherever that is timed."""
+"""Arrays. In the races on shapes, ours also fits an intercept, which the peers are spared."""
 
 import subprocess
 import sys

@@ -1,7 +1,11 @@
 """From a file, or from Dask, to a result."""
 
+import os
+import time
+from unittest import mock
+
 import dask.dataframe as dd
-import numpy as np
+import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
@@ -81,7 +85,7 @@ def test_memory_stays_flat(report, folder, suffix):
         report(f"peak MB of the process, {2 * count}M rows of {suffix}", peak, 500)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def client():
     options = {
         "n_workers": 2,
@@ -89,20 +93,25 @@ def client():
         "host": "127.0.0.1",
         "dashboard_address": None,
     }
-    with LocalCluster(**options) as cluster, Client(cluster) as connected:
+    # Starting a cluster sets OMP_NUM_THREADS to 1 in this process too.
+    with (
+        mock.patch.dict(os.environ),
+        LocalCluster(**options) as cluster,
+        Client(cluster) as connected,
+    ):
         yield connected
 
 
 @pytest.mark.parametrize("who", ["ours", "Dask, reading and summing"])
 def test_dask(timed, folder, client, who):
-    frame = dd.read_parquet(copies(folder, "parquet", 10), columns=USED)
-
     def totals(part):
-        return part[["score", *NUMBERS]].sum().sum() + part[list(LEVELS)].count().sum()
+        return pd.concat([part[["score", *NUMBERS]].sum(), part[list(LEVELS)].count()])
 
-    call = (
-        (lambda: ols.lm(FORMULA, frame).bse)
-        if who == "ours"
-        else lambda: np.sum(frame.map_partitions(totals, meta=float).compute())
-    )
+    def call():
+        # A new frame each time, so that the cluster cannot reuse a result.
+        frame = dd.read_parquet(copies(folder, "parquet", 10), columns=USED)
+        if who == "ours":
+            return ols.lm(FORMULA, frame).bse
+        return frame.map_partitions(lambda part, _: totals(part), time.time()).compute()
+
     timed("20M rows on two Dask workers", who, call, -1.5, comparable=False)

@@ -138,7 +138,8 @@ struct Kernels {
   void (*linear)(SparseRows x, Values coefficients, Output out, Lookahead ahead);
   void (*quadratic)(SparseRows x, Panel form, Output out);
   // totals[group] += weight * x, except that the last dense column counts rows.
-  void (*group_totals)(SparseRows x, const std::int32_t* groups, Values weights, Sums totals);
+  void (*group_totals)(SparseRows x, const std::int32_t* groups, Values weights, Sums totals,
+                       Lookahead ahead);
 };
 
 }  // namespace ols

@@ -243,14 +243,17 @@ OLS_INLINE void add_dense_totals(const SparseRows& x, Index row, Vec weight,
 }
 
 // A row of `totals` has room for the dense columns rounded up to a whole vector.
-inline void group_totals(SparseRows x, const std::int32_t* groups, Values weights, Sums totals) {
+inline void group_totals(SparseRows x, const std::int32_t* groups, Values weights, Sums totals,
+                         Lookahead ahead) {
   if (totals.lo != nullptr) return group_totals_exact(x, groups, weights, totals);
   // A block's totals stay in the first-level cache from one term to the next.
   for (Index row = 0; row < x.depth; row += kRowBlock) {
     double* targets[kRowBlock];
     for (Index i = 0; i < kRowBlock; ++i) targets[i] = totals.hi + groups[row + i] * totals.pitch;
-    for (Index i = 0; i < kRowBlock; i += kLanes)
+    for (Index i = 0; i < kRowBlock; i += kLanes) {
+      if (i % kWidestVector == 0) prefetch(ahead, row + i);
       add_dense_totals(x, row + i, fetch(weights.hi + row + i), targets + i);
+    }
     for (Index t = 0; t < x.terms; ++t) {
       const std::int32_t* columns = x.columns[t] + row;
       double scores[kRowBlock];

@@ -38,11 +38,12 @@ void TaskQueue::rethrow() const {
 }
 
 int default_threads() {
-  auto count = static_cast<long>(std::thread::hardware_concurrency());
+  long count = 0;
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
 #endif
+  if (count == 0) count = std::thread::hardware_concurrency();
   if (const char* text = std::getenv("OMP_NUM_THREADS")) {  // NOLINT(concurrency-mt-unsafe)
     const long cap = std::strtol(text, nullptr, 10);
     if (cap > 0) count = std::min(count, cap);

@@ -136,13 +136,15 @@ class TotalsSink {
   void add(const Tile& tile) {
     if (tile.used() == 0) return;
     rows_.bind(tile);
-    Values scores = rows_.linear(job_.residual, tile.ahead());
+    const auto [runs, count] = tile.ahead();
+    Values scores = rows_.linear(job_.residual, {runs, count / 4});
     if (tile.weights() != nullptr) {
       kernels().multiply({tile.weights(), nullptr}, scores, tile.depth(), scores_[0]);
       scores = scores_.read(0);
     }
     const Output out = part_.at(0);
-    kernels().group_totals(rows_.rows(), codes_.load(tile), scores, {out.hi, out.lo, job_.pitch});
+    kernels().group_totals(rows_.rows(), codes_.load(tile), scores, {out.hi, out.lo, job_.pitch},
+                           {runs + count / 4, count - count / 4});
   }
 
   void commit() { kernels().drain(part_.at(0), job_.groups.count * job_.pitch, job_.total.at(0)); }

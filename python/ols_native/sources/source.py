@@ -1,6 +1,7 @@
 """What every source offers: chunks of rows, and a fold over them."""
 
 import functools
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,9 @@ from ..basics import Array, T
 from ..errors import DataError, quoted, suggestion
 from .categories import Categories, encoded, looked_up, number_in
 from .columns import Column
+
+# Seconds for one column.
+_WORTH_THREADS = 0.003
 
 
 class Needs(NamedTuple):
@@ -29,9 +33,11 @@ class Place(NamedTuple):
     numbering: int | Array = 0
     suffix: str = " (counting from 0)"
 
+    def number(self, row: int) -> int:
+        return int(self.numbering + row if isinstance(self.numbering, int) else self.numbering[row])
+
     def describe(self, row: int) -> str:
-        number = self.numbering + row if isinstance(self.numbering, int) else self.numbering[row]
-        return f"row {number:,}{self.suffix}"
+        return f"row {self.number(row):,}{self.suffix}"
 
 
 class Chunk:
@@ -59,14 +65,17 @@ class Chunk:
         return self.remembered(name, lambda: self._fetch(name))
 
     def each(self, names: Sequence[str], work: Callable[[str], T], threads: int) -> list[T]:
-        """Works on several columns at once. Encoding text releases the GIL."""
-        workers = min(len(names), threads or _core.default_threads()) if self.rows > 2e5 else 1
-        if workers < 2:
-            return list(map(work, names))
-        from concurrent.futures import ThreadPoolExecutor
+        """Once a column proves slow, does the rest in threads: encoding text releases the GIL."""
+        results: list[T] = []
+        for name in names:
+            start = time.perf_counter()
+            results.append(work(name))
+            if time.perf_counter() - start > _WORTH_THREADS and threads != 1:
+                from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(workers) as pool:
-            return list(pool.map(work, names))
+                with ThreadPoolExecutor(threads or _core.default_threads()) as pool:
+                    return [*results, *pool.map(work, names[len(results) :])]
+        return results
 
     def load(self, names: Collection[str], threads: int) -> None:
         self.each([name for name in names if name not in self._known], self.column, threads)

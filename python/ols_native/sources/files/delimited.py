@@ -10,7 +10,7 @@ import itertools
 import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,7 @@ from ...errors import DataError, counted
 from ..columns import Column
 from ..source import Needs, Place
 from .header import DEEPEST_HEADER, SEPARATORS, find_layout, records_of, refuse_total_row
+from .overlap import two_at_once
 from .reader import Part, Reader
 
 BLOCK_BYTES = 8 << 20
@@ -31,6 +32,13 @@ _LINES_IN_A_CELL = 200
 
 # Reads about so many bytes, then to the end of the line, as UTF-8.
 Lines = Callable[[int], bytes]
+
+
+class _Block(NamedTuple):
+    """Regular records, and the number of the first or of each."""
+
+    data: bytes
+    numbering: int | Array
 
 
 class Delimited(Reader):
@@ -77,7 +85,14 @@ class Delimited(Reader):
             return lambda size: (text.read(size) + text.readline()).encode()
 
         def lines(size: int) -> bytes:
-            data = stream.read(size) + stream.readline()
+            if size and isinstance(stream, io.BufferedReader):
+                # Finding the line's end first saves copying the block.
+                start = stream.seek(size, os.SEEK_CUR) - size
+                size += len(stream.readline())
+                stream.seek(start)
+                data = stream.read(size)
+            else:
+                data = stream.read(size) + stream.readline()
             if not data.isascii():
                 data.decode()
             return data
@@ -88,8 +103,7 @@ class Delimited(Reader):
         spaced = self.separator != " "
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=spaced, strict=strict)
 
-    def _blocks(self, lines: Lines) -> Iterator[tuple[bytes, int | Array]]:
-        """Regular records, and the number of the first or of each."""
+    def _blocks(self, lines: Lines) -> Iterator[_Block]:
         singly = iter(lambda: lines(0).decode("utf-8-sig"), "")
         number = 1 + sum(
             1 for _ in itertools.islice(self._reader(singly, False), self._header_row + 1)
@@ -100,10 +114,10 @@ class Delimited(Reader):
             if count < 0:
                 data, count = self._mended(data, lines)
             if count >= 0:
-                yield data, number
+                yield _Block(data, number)
             else:
                 data, numbers, count = self._rewritten(data, singly, number)
-                yield data, numbers
+                yield _Block(data, numbers)
             number += count
 
     def _mended(self, data: bytes, lines: Lines) -> tuple[bytes, int]:
@@ -177,24 +191,22 @@ class Delimited(Reader):
         def fetch(frame: pl.DataFrame, name: str, place: Place) -> Column:
             return self.cells.column(name, frame[str(positions[name])], decimal, needs, place)
 
+        def parse(block: _Block) -> tuple[_Block, pl.DataFrame]:
+            # polars reads a dot as a decimal point even when told that the comma is.
+            typed = numeric if decimal == "." or b"." not in block.data else []
+            try:
+                return block, self._parse(block.data, wanted, typed, decimal == ",")
+            except pl.exceptions.ComputeError:
+                return block, self._parse(block.data, wanted, [], False)
+
         with self._opened() as (stream, progress):
-            for data, numbering in self._blocks(self._lines(stream)):
-                if not data:
-                    continue
-                # polars reads a dot as a decimal point even when told that the comma is.
-                typed = numeric if decimal == "." or b"." not in data else []
-                try:
-                    frame = self._parse(data, wanted, typed, decimal == ",")
-                except pl.exceptions.ComputeError:
-                    frame = self._parse(data, wanted, [], False)
-                    numeric = []
-                yield Part(frame.height, functools.partial(fetch, frame), numbering, progress())
-                last = (
-                    data,
-                    numbering + frame.height - 1 if isinstance(numbering, int) else numbering[-1],
+            lines = self._lines(stream)
+            for last, frame in two_at_once(parse, (b for b in self._blocks(lines) if b.data)):
+                yield Part(
+                    frame.height, functools.partial(fetch, frame), last.numbering, progress()
                 )
         if last:
-            self._check_last_row(*last)
+            self._check_last_row(last.data, Place(0, last.numbering).number(frame.height - 1))
 
     def _check_last_row(self, data: bytes, number: int) -> None:
         start = data.rfind(b"\n", 0, -1) + 1

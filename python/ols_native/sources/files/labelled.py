@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ...errors import DataError, listing, quoted, require
 from ..categories import Categories, encoded
@@ -22,7 +23,7 @@ READERS = {
     ".xpt": "read_xport",
 }
 # Each part is found by skipping from the start of the file, so parts are large.
-PART_VALUES = 1 << 24
+PART_VALUES = 1 << 23
 _TRANSPORT_RECORD = 80
 _NO_ANSWER = re.compile(
     r"do(n.?t| not) know|refused|no answer|not (applicable|answered|asked|stated)|inapplicable"
@@ -58,6 +59,8 @@ class Labelled(Reader):
             columns, _ = self._read(
                 usecols=list({*stored.values()}), row_offset=first, row_limit=step
             )
+            # As lists of Python objects they take four times the memory.
+            columns = {name: pl.Series(columns.pop(name), strict=False) for name in list(columns)}
             rows = len(next(iter(columns.values())))
             fetch = functools.partial(self._fetch, columns, stored, needs)
             yield Part(rows, fetch, first + 1, (first + rows) / total if total else 0)

@@ -6,7 +6,6 @@ import glob
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +18,7 @@ from .delimited import Delimited
 from .excel import Workbook
 from .header import positions_of, tidied
 from .labelled import READERS, Labelled
+from .overlap import one_ahead
 from .parquet import Parquet
 from .reader import Part, Reader
 from .scan import Scan
@@ -53,15 +53,6 @@ def _signature(path: Path) -> tuple[int, ...] | None:
     except FileNotFoundError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-
-
-def _one_ahead(items: Iterator[T]) -> Iterator[T]:
-    """Reads the next item on another thread while the caller works on this one."""
-    with ThreadPoolExecutor(1) as pool:
-        following = pool.submit(next, items, None)
-        while (item := following.result()) is not None:
-            following = pool.submit(next, items, None)
-            yield item
 
 
 @contextlib.contextmanager
@@ -131,7 +122,7 @@ class FileSource(Source):
     def chunks(self, needs: Needs) -> Iterator[Chunk]:
         first = 0
         with _progress(self._cells.scan.progress) as report:
-            for reader, part in _one_ahead(self._parts(needs)):
+            for reader, part in one_ahead(self._parts(needs)):
                 if part.rows:
                     yield _chunk(reader, part, first)
                 first += part.rows
