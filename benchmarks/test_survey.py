@@ -108,9 +108,9 @@ def test_formulas(timed, n, terms, who):
     )
 
 
-def svy_errors(frame, design):
+def svy_errors(frame, design, method):
     features = [*map(svy.Cat, LEVELS), *NUMBERS]
-    fit = svy.Sample(frame, design).glm.fit("score", x=features)
+    fit = svy.Sample(frame, design).glm.fit("score", x=features, method=method)
     return np.sort([coefficient.se for coefficient in fit.coefs])
 
 
@@ -120,7 +120,9 @@ def test_linearized(timed, who):
     frame = pl.from_pandas(data.drop(columns="area"))
     calls = {
         "ours": lambda: np.sort(ols.lm(FORMULA, data, design=DESIGN).bse),
-        "svy": lambda: svy_errors(frame, svy.Design(stratum="stratum", psu="psu", wgt="weight")),
+        "svy": lambda: svy_errors(
+            frame, svy.Design(stratum="stratum", psu="psu", wgt="weight"), "taylor"
+        ),
     }
     timed("2M rows, 200 strata, 2,000 PSUs", who, calls[who], 100)
 
@@ -141,7 +143,9 @@ def test_replicates(timed, who):
     calls = {
         "ours": lambda: np.sort(ols.lm(FORMULA, data, design=design).bse),
         "svy": lambda: svy_errors(
-            frame, svy.Design(wgt="weight", rep_wgts=svy.RepWeights("sdr", "rep", 80))
+            frame,
+            svy.Design(wgt="weight", rep_wgts=svy.RepWeights("sdr", "rep", 80)),
+            "replication",
         ),
     }
     timed("200,000 rows, 80 replicates", who, calls.get(who, by_tabmat), 200 if who == "svy" else 5)

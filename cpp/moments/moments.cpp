@@ -37,7 +37,8 @@ std::vector<Table> tables_for(const Layout& layout, bool with_headcounts) {
   tables.reserve(wanted.size());
   for (auto& [key, products] : wanted) {
     std::ranges::sort(products);
-    products.erase(std::ranges::unique(products).begin(), products.end());
+    // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile subranges.
+    products.erase(std::unique(products.begin(), products.end()), products.end());
     tables.push_back({key.second, std::move(products), {}});
   }
   return tables;

@@ -133,7 +133,7 @@ def _cloud(axes: Any, x: Floats, y: Floats) -> None:
         shade = np.log(np.where(counts > 0, counts, np.nan))
         top = max(np.nanmax(shade), 1)
         axes.pcolormesh(
-            x_edges, y_edges, shade, cmap="Blues", vmin=-top / 3, vmax=top, rasterized=True
+            x_edges, y_edges, shade, cmap="Blues", vmin=-top / 3, vmax=1.7 * top, rasterized=True
         )
     sizes, x_sums, y_sums = (
         np.add.reduceat(np.bincount(columns, w, side), range(0, side, side // 30 + 1))
