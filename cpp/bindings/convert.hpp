@@ -19,7 +19,10 @@ namespace ols::python {
 
 namespace py = pybind11;
 
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+// Arrays that Dask has sent between processes may be misaligned, and are then copied.
+constexpr int kPacked = static_cast<int>(py::array::c_style) |
+                        static_cast<int>(py::detail::npy_api::NPY_ARRAY_ALIGNED_);
+using Doubles = py::array_t<double, kPacked | py::array::forcecast>;
 
 // A batch that keeps its arrays alive.
 struct HeldBatch : Batch {

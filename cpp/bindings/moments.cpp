@@ -111,7 +111,7 @@ py::array_t<double> centred(const Moments& moments) {
   return to_array(std::move(result));
 }
 
-using Indices = py::array_t<std::int32_t, py::array::c_style>;
+using Indices = py::array_t<std::int32_t, kPacked>;
 
 std::optional<Moments> sum_sparse(Index columns, const Indices& starts, const Indices& indices,
                                   const py::array& values, const HeldBatch& batch, int threads) {
