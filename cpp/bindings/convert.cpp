@@ -66,11 +66,9 @@ void append_strips(const py::array& array, Index rows, std::vector<Strip>& strip
   const Index stride = array.strides(0);
   const Index count = array.ndim() == 2 ? array.shape(1) : 1;
   const Index step = array.ndim() == 2 ? array.strides(1) : 0;
-  if (count > 1 && rows > 0 && step == size_of(type) && stride > 0) {
-    strips.push_back({{data, stride, type}, count, data + (rows - 1) * stride + count * step});
-    return;
-  }
-  for (Index j = 0; j < count; ++j) strips.push_back(strip_of({data + j * step, stride, type}));
+  const bool row_major = count > 1 && rows > 0 && step == size_of(type) && stride > 0;
+  const char* end = row_major ? data + (rows - 1) * stride + count * step : nullptr;
+  if (count > 0) strips.push_back({{data, stride, type}, count, step, end});
 }
 
 Executor interruptible(int threads) {

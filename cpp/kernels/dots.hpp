@@ -13,20 +13,21 @@ struct BlockArguments {
   Panel b;
   Index depth;
   Sums sums;
-  Lookahead ahead;
+  Prefetcher& ahead;
   const double* a_norms;
   const double* b_norms;
 };
 
 // Calls step(i, j, a_i, b_j) for every vector of rows. `Lower` blocks lie on the diagonal.
 template <Index M, Index N, bool Lower, class Fetch, class Step>
-OLS_INLINE void sweep(const BlockArguments& in, Lookahead ahead, const Fetch& get,
+OLS_INLINE void sweep(const BlockArguments& in, Prefetcher& prefetcher, const Fetch& get,
                       const Step& step) {
+  Prefetcher ahead = prefetcher;
   const Panel a = in.a;
   const Panel b = in.b;
   const Index depth = in.depth;
   for (Index line = 0; line < depth; line += kWidestVector) {
-    prefetch(ahead, line);
+    ahead.step();
     OLS_UNROLL
     for (Index lane = 0; lane < kWidestVector; lane += kLanes) {
       decltype(get(a, 0)) left[M];
@@ -40,6 +41,7 @@ OLS_INLINE void sweep(const BlockArguments& in, Lookahead ahead, const Fetch& ge
       }
     }
   }
+  prefetcher = ahead;
 }
 
 struct FetchHigh {
@@ -97,8 +99,9 @@ struct ExactBlock {
       for (Index at = 0; at < M * N; ++at) bounds[at] = in.a_norms[at / N] * in.b_norms[at % N];
     } else {
       Vec sums[padded(M * N)] = {};
+      Prefetcher idle({}, 1);
       sweep<M, N, Lower>(
-          in, {}, [](const Panel& panel, Index at) { return magnitude_of(fetch(panel.hi + at)); },
+          in, idle, [](const Panel& panel, Index at) { return magnitude_of(fetch(panel.hi + at)); },
           [&](Index at, Vec a, Vec b) { sums[at] = multiply_add(a, b, sums[at]); });
       reduce<M * N>(sums, bounds);
     }
@@ -192,7 +195,7 @@ void run_blocks(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead 
   const Index a_blocks = (a.count + kSide - 1) / kSide;
   const Index b_blocks = (b.count + kSide - 1) / kSide;
   const Index blocks = lower ? a_blocks * (a_blocks + 1) / 2 : a_blocks * b_blocks;
-  Shares shares(ahead, blocks);
+  Prefetcher prefetcher(ahead, blocks * depth / kWidestVector);
   double a_norms[kSide] = {};
   double b_norms[kBand];
   for (Index band = 0; band < b.count; band += kBand) {
@@ -203,12 +206,13 @@ void run_blocks(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead 
       if constexpr (NeedsNorms) column_norms(from_column(a, i), m, depth, a_norms);
       for (Index j = band; j < band_end && (!lower || j <= i); j += kSide) {
         const BlockArguments arguments{from_column(a, i),      from_column(b, j), depth,
-                                       from_entry(sums, i, j), shares.next(),     a_norms,
+                                       from_entry(sums, i, j), prefetcher,        a_norms,
                                        b_norms + (j - band)};
         run_block<Block>(m, smaller(kSide, b.count - j), lower && i == j, arguments);
       }
     }
   }
+  prefetcher.finish();
 }
 
 inline void dots(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead ahead) {

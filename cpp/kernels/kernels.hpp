@@ -25,10 +25,12 @@ struct Column {
   Type type;
 };
 
-// Neighbouring columns of a row-major array. `end` is one past the last byte that may be read.
+// Columns of one array, `step` bytes apart. If they are the neighbours in a row-major array, `end`
+// is one past the last byte that may be read; otherwise it is null.
 struct Strip {
   Column first;
   Index count;
+  Index step;
   const char* end;
 };
 
@@ -53,10 +55,21 @@ struct Sums {
   Index pitch;
 };
 
-// Memory to prefetch while computing. Each run is as long as one column of the tile.
+// A place in the memory that the next tile will read: a line, the end of its span, and the spans
+// that follow.
+struct Span {
+  const char* at;
+  const char* end;
+};
+struct Cursor {
+  Span span;
+  const Span* next;
+};
+
+// Cache lines to prefetch while computing.
 struct Lookahead {
-  const char* const* runs;
-  Index count;
+  Cursor* cursor;
+  Index lines;
 };
 
 // The nonzero entries of a tile's rows of the model matrix: the dense columns, then for each
@@ -84,13 +97,33 @@ struct WeightScan {
   bool whole;
 };
 
+// A leverage this close to 1 leaves a residual that is all rounding.
+constexpr double kSaturated = 1e-10;
+
+// Where to write each measure of some rows.
+struct Influence {
+  double* fitted;
+  double* residuals;
+  double* leverage;
+  double* cooks;
+  double* internal;
+  double* external;
+};
+
+struct Studentizing {
+  double per_sigma;
+  double rank;
+  double df_resid;
+};
+
 struct Kernels {
   const char* name;
 
   double (*value)(Column cell);
   // out = x * scale - shift, per column; `magnitude` gets each column's sum of |out|.
+  // Meanwhile, the `early_rows` rows that follow are prefetched.
   void (*load)(Strip source, Index rows, const double* scale, const double* shift, double* out,
-               Index pitch, double* magnitude);
+               Index pitch, double* magnitude, Index early_rows);
   // Writes 1 for each nonzero byte, else 0.
   void (*load_flags)(Column source, Index rows, std::int32_t* out);
   // Clears `keep` where a code is not in [0, levels), and counts such rows that are in `scope`.
@@ -135,8 +168,11 @@ struct Kernels {
   void (*drain)(Output part, Index count, Output total);
 
   // Row by row, in double-double if `out.lo` is given: x . coefficients, and x' form x.
+  // A whole vector must be readable from the start of each row of `form`.
   void (*linear)(SparseRows x, Values coefficients, Output out, Lookahead ahead);
   void (*quadratic)(SparseRows x, Panel form, Output out);
+  // Completes `out`, whose leverages are not yet weighted.
+  void (*studentize)(const double* weights, Index rows, Studentizing fit, Influence out);
   // totals[group] += weight * x, except that the last dense column counts rows.
   void (*group_totals)(SparseRows x, const std::int32_t* groups, Values weights, Sums totals,
                        Lookahead ahead);

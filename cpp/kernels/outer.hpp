@@ -22,8 +22,7 @@ struct OuterBlock {
   double* sums;
   Index sums_pitch;
   Index width;
-  Lookahead ahead;
-  Index first_row;
+  Prefetcher& ahead;
 };
 
 inline void pack_rows(const double* b, Index pitch, Index count, Index depth, double* packed) {
@@ -60,9 +59,9 @@ void outer_block(const OuterBlock& in) {
     }
   }
   const Index pitch = in.pitch;
-  const Lookahead ahead = in.ahead;
+  Prefetcher ahead = in.ahead;
   for (Index line = 0; line < in.depth; line += kWidestVector) {
-    prefetch(ahead, in.first_row + line);
+    ahead.step();
     const double* a = in.a + line;
     const double* packed = in.packed + line * kOuterWidth;
     _Pragma("GCC unroll 2") for (Index row = 0; row < kWidestVector; ++row) {
@@ -78,6 +77,7 @@ void outer_block(const OuterBlock& in) {
       }
     }
   }
+  in.ahead = ahead;
   const Index last_lanes = in.width - (Vectors - 1) * kLanes;
   double* out = in.sums;
   const Index step = in.sums_pitch;
@@ -119,9 +119,9 @@ inline void outer_products(Panel a, Panel b, Index depth, bool lower, Sums sums,
   for (Index j = 0; j < b.count; j += kOuterWidth) {
     blocks += (a.count - (lower ? j : 0) + kOuterHeight - 1) / kOuterHeight;
   }
+  Prefetcher prefetcher(ahead, blocks * depth / kWidestVector);
   for (Index row = 0; row < depth; row += kOuterDepth) {
     const Index rows = smaller(kOuterDepth, depth - row);
-    Shares shares(ahead, blocks);
     for (Index j = 0; j < b.count; j += kOuterWidth) {
       const Index width = smaller(kOuterWidth, b.count - j);
       pack_rows(b.hi + j * b.pitch + row, b.pitch, width, rows, packed);
@@ -129,10 +129,11 @@ inline void outer_products(Panel a, Panel b, Index depth, bool lower, Sums sums,
         const Index needed = lower ? smaller(width, i + kOuterHeight - j) : width;
         run_outer_block(a.count - i, (needed + kLanes - 1) / kLanes,
                         {a.hi + i * a.pitch + row, a.pitch, packed, rows,
-                         sums.hi + i * sums.pitch + j, sums.pitch, width, shares.next(), row});
+                         sums.hi + i * sums.pitch + j, sums.pitch, width, prefetcher});
       }
     }
   }
+  prefetcher.finish();
 }
 
 }  // namespace OLS_TARGET

@@ -55,8 +55,8 @@ OLS_INLINE Vec fetch_as_doubles(const void* from) {
 
 // Rows [first, rows) of one column.
 template <class T>
-double load_column(const char* data, Index stride, Index first, Index rows, double scale,
-                   double shift, double* out) {
+OLS_INLINE double load_column(const char* data, Index stride, Index first, Index rows, double scale,
+                              double shift, double* out, Index early_rows) {
   Vec even{};
   Vec odd{};
   Index row = first;
@@ -68,6 +68,10 @@ double load_column(const char* data, Index stride, Index first, Index rows, doub
       return magnitude_of(value);
     };
     for (; row + 2 * kLanes <= rows; row += 2 * kLanes) {
+      OLS_UNROLL
+      for (Index at = 0; at < 2 * kLanes * Index{sizeof(T)}; at += kCacheLine) {
+        if (row < early_rows) prefetch(data + (rows + row) * sizeof(T) + at + kCacheLine - 1);
+      }
       even += step(row);
       odd += step(row + kLanes);
     }
@@ -83,12 +87,13 @@ double load_column(const char* data, Index stride, Index first, Index rows, doub
 // Up to kLanes neighbouring columns of a row-major array, transposed in registers.
 template <class T>
 OLS_INLINE Vec load_transposed(const char* data, Index stride, Index rows, Index count, Vec scale,
-                               Vec shift, double* out, Index pitch) {
+                               Vec shift, double* out, Index pitch, Index ahead) {
   Vec totals[2] = {};
   for (Index row = 0; row < rows; row += kLanes) {
     Vec block[kLanes];
     OLS_UNROLL
     for (Index i = 0; i < kLanes; ++i) {
+      if (ahead != 0) prefetch(data + (row + i) * stride + ahead);
       block[i] = multiply_add(fetch_as_doubles<T>(data + (row + i) * stride), scale, -shift);
       totals[i % 2] += magnitude_of(block[i]);
     }
@@ -103,7 +108,7 @@ OLS_INLINE Vec load_transposed(const char* data, Index stride, Index rows, Index
 
 template <class T>
 void load_strip(Strip source, Index rows, const double* scale, const double* shift, double* out,
-                Index pitch, double* magnitude) {
+                Index pitch, double* magnitude, Index early_rows) {
   constexpr Index kSize = sizeof(T);
   // Few enough that the rows stay in the first-level cache until all their columns are read.
   constexpr Index kRowsAtOnce = 32;
@@ -112,7 +117,7 @@ void load_strip(Strip source, Index rows, const double* scale, const double* shi
   const char* data = source.first.data;
   Index done = 0;
   for (Index j = 0; j < count; ++j) magnitude[j] = 0;
-  if (count > 1) {
+  if (source.end != nullptr) {
     // Whole vectors are read from each row, which the last few rows may not have room for.
     const Index last = (count - 1) / kLanes * kLanes;
     const Index room = source.end - data - (last + kLanes) * kSize;
@@ -129,7 +134,8 @@ void load_strip(Strip source, Index rows, const double* scale, const double* shi
       const Index height = smaller(kRowsAtOnce, done - row);
       const auto columns = [&](Index first, Index width, Vec scales, Vec shifts) {
         return load_transposed<T>(data + row * stride + first * kSize, stride, height, width,
-                                  scales, shifts, out + first * pitch + row, pitch);
+                                  scales, shifts, out + first * pitch + row, pitch,
+                                  row < early_rows ? rows * stride : 0);
       };
       for (Index first = 0; first < last; first += kLanes) {
         store(magnitude + first,
@@ -141,15 +147,15 @@ void load_strip(Strip source, Index rows, const double* scale, const double* shi
     for (Index j = last; j < count; ++j) magnitude[j] = last_total[j - last];
   }
   for (Index j = 0; j < count && done < rows; ++j) {
-    magnitude[j] +=
-        load_column<T>(data + j * kSize, stride, done, rows, scale[j], shift[j], out + j * pitch);
+    magnitude[j] += load_column<T>(data + j * source.step, stride, done, rows, scale[j], shift[j],
+                                   out + j * pitch, early_rows);
   }
 }
 
 inline void load(Strip source, Index rows, const double* scale, const double* shift, double* out,
-                 Index pitch, double* magnitude) {
+                 Index pitch, double* magnitude, Index early_rows) {
   with_type(source.first.type, [&](auto sample) {
-    load_strip<decltype(sample)>(source, rows, scale, shift, out, pitch, magnitude);
+    load_strip<decltype(sample)>(source, rows, scale, shift, out, pitch, magnitude, early_rows);
   });
 }
 

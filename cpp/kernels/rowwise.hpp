@@ -1,4 +1,4 @@
-// What the second pass needs from each row x of the model matrix: x'b, x'Bx and sums by group.
+// What the second pass needs from each row x of the model matrix: x'b, and sums by group.
 #pragma once
 
 #include "kernels/scatter.hpp"
@@ -46,11 +46,14 @@ OLS_INLINE Real gathered(Values from, const std::int32_t* at) {
   });
 }
 
+OLS_INLINE Values values_of_term(const SparseRows& x, Index term) {
+  return x.values[term].hi != nullptr ? x.values[term] : Values{x.dense.hi, nullptr};
+}
+
 // The value of a factor term in a vector of rows.
 template <class Real>
 OLS_INLINE Real term_value(const SparseRows& x, Index term, Index row) {
-  return rows_at<Real>(x.values[term].hi != nullptr ? x.values[term] : Values{x.dense.hi, nullptr},
-                       row);
+  return rows_at<Real>(values_of_term(x, term), row);
 }
 
 // Calls add(chain, coefficient, value) for each entry of kChains vectors of rows.
@@ -100,104 +103,64 @@ inline void linear_exact(const SparseRows& x, Values coefficients, Index row, Ou
   }
 }
 
+template <Index Count, bool Valued, class Entries>
+[[gnu::noinline]] void add_some_entries(const SparseRows& x, Index first, Entries entries,
+                                        const double* scale, double* __restrict out,
+                                        Lookahead ahead) {
+  const std::int32_t* columns[Count];
+  const double* values[Count];
+  for (Index t = 0; t < Count; ++t) {
+    columns[t] = x.columns[first + t];
+    values[t] = values_of_term(x, first + t).hi;
+  }
+  for_each_row(x.depth, ahead, [&](Index row) {
+    const double* from = entries(row);
+    const auto entry = [&](Index t) {
+      return from[columns[t][row]] * (Valued ? values[t][row] : 1);
+    };
+    double sum = entry(0);
+    OLS_UNROLL
+    for (Index t = 1; t < Count; ++t) sum += entry(t);
+    out[row] += in_register(sum) * scale[row];
+  });
+}
+
+// out += scale * (the first `terms` factor terms) . entries(row). Single values are quicker to add
+// up than to gather into vectors.
+template <Index Count = 6, class Entries>
+void add_term_entries(const SparseRows& x, Index terms, Entries entries, const double* scale,
+                      double* out, Lookahead ahead) {
+  for (; terms >= Count; terms -= Count) {
+    bool valued = false;
+    for (Index t = terms - Count; t < terms; ++t) valued |= x.values[t].hi != nullptr;
+    (valued
+         ? add_some_entries<Count, true, Entries>
+         : add_some_entries<Count, false, Entries>)(x, terms - Count, entries, scale, out, ahead);
+    ahead = {};
+  }
+  if constexpr (Count > 1) add_term_entries<Count - 1>(x, terms, entries, scale, out, ahead);
+}
+
 inline void linear(SparseRows x, Values coefficients, Output out, Lookahead ahead) {
+  const SparseRows dense{x.dense, 0, nullptr, nullptr, x.depth};
+  const bool by_entries = out.lo == nullptr && x.terms > 0;
+  Prefetcher prefetcher(by_entries ? Lookahead{} : ahead, x.depth / (kChains * kLanes));
   for (Index row = 0; row < x.depth; row += kChains * kLanes) {
-    for (Index line = 0; line < kChains * kLanes; line += kWidestVector)
-      prefetch(ahead, row + line);
+    prefetcher.step();
     if (out.lo != nullptr) {
       linear_exact(x, coefficients, row, out);
       continue;
     }
     Vec sums[kChains] = {};
-    for_each_entry<Vec>(x, coefficients, row,
+    for_each_entry<Vec>(dense, coefficients, row,
                         [&](Index c, Vec a, Vec b) { sums[c] = multiply_add(a, b, sums[c]); });
     OLS_UNROLL
     for (Index c = 0; c < kChains; ++c) store(out.hi + row + c * kLanes, sums[c]);
   }
-}
-
-// Adds rows [first, first + Height) of the form's dense block to `totals`.
-template <class Real, Index Height>
-OLS_INLINE void quadratic_band(const SparseRows& x, Panel form, Index first, Index row,
-                               Real* totals) {
-  const auto value = [&](Index j, Index c) {
-    return rows_at<Real>({x.dense.hi, x.dense.lo}, j * x.dense.pitch + row + c * kLanes);
-  };
-  Real inner[Height][kChains] = {};
-  for (Index j = 0; j < first + Height; ++j) {
-    OLS_UNROLL
-    for (Index i = 0; i < Height; ++i) {
-      const Real entry = repeated<Real>({form.hi, form.lo}, (first + i) * form.pitch + j);
-      OLS_UNROLL
-      for (Index c = 0; c < kChains; ++c)
-        inner[i][c] = multiply_add(entry, value(j, c), inner[i][c]);
-    }
-  }
-  OLS_UNROLL
-  for (Index i = 0; i < Height; ++i) {
-    OLS_UNROLL
-    for (Index c = 0; c < kChains; ++c) {
-      totals[c] = multiply_add(inner[i][c], value(first + i, c), totals[c]);
-    }
-  }
-}
-
-template <class Real>
-OLS_INLINE Real quadratic_terms(const SparseRows& x, Panel form, Index row, Real total) {
-  using Codes = VectorOf<std::int32_t, kLanes>::type;
-  const auto entries = [&](Codes at) {
-    std::int32_t lanes[kLanes];
-    store(lanes, at);
-    return gathered<Real>({form.hi, form.lo}, lanes);
-  };
-  for (Index t = 0; t < x.terms; ++t) {
-    const Codes start = fetch<Codes>(x.columns[t] + row) * static_cast<std::int32_t>(form.pitch);
-    Real inner{};
-    for (std::int32_t j = 0; j < x.dense.count; ++j) {
-      inner = multiply_add(entries(start + j),
-                           rows_at<Real>({x.dense.hi, x.dense.lo}, j * x.dense.pitch + row), inner);
-    }
-    for (Index other = 0; other <= t; ++other) {
-      inner = multiply_add(entries(start + fetch<Codes>(x.columns[other] + row)),
-                           term_value<Real>(x, other, row), inner);
-    }
-    total = multiply_add(inner, term_value<Real>(x, t, row), total);
-  }
-  return total;
-}
-
-template <class Real>
-void quadratic_as(const SparseRows& x, Panel form, Output out) {
-  constexpr Index kPlainHeight = kManyRegisters ? 4 : 2;
-  constexpr Index kHeight = kIsWide<Real> ? 1 : kPlainHeight;
-  for (Index row = 0; row < x.depth; row += kChains * kLanes) {
-    Real totals[kChains] = {};
-    Index first = 0;
-    for (; first < x.dense.count % kHeight; ++first) {
-      quadratic_band<Real, 1>(x, form, first, row, totals);
-    }
-    for (; first < x.dense.count; first += kHeight) {
-      quadratic_band<Real, kHeight>(x, form, first, row, totals);
-    }
-    for (Index c = 0; c < kChains; ++c) {
-      const Index at = row + c * kLanes;
-      const Real total = quadratic_terms(x, form, at, totals[c]);
-      if constexpr (kIsWide<Real>) {
-        store(out.hi + at, total.hi);
-        store(out.lo + at, total.lo);
-      } else {
-        store(out.hi + at, total);
-      }
-    }
-  }
-}
-
-// `form` is lower triangular, with its off-diagonal entries doubled.
-inline void quadratic(SparseRows x, Panel form, Output out) {
-  if (out.lo != nullptr) {
-    quadratic_as<WideVec>(x, form, out);
-  } else {
-    quadratic_as<Vec>(x, form, out);
+  prefetcher.finish();
+  if (by_entries) {
+    add_term_entries(
+        x, x.terms, [=](Index /*row*/) { return coefficients.hi; }, x.dense.hi, out.hi, ahead);
   }
 }
 
@@ -246,12 +209,13 @@ OLS_INLINE void add_dense_totals(const SparseRows& x, Index row, Vec weight,
 inline void group_totals(SparseRows x, const std::int32_t* groups, Values weights, Sums totals,
                          Lookahead ahead) {
   if (totals.lo != nullptr) return group_totals_exact(x, groups, weights, totals);
+  Prefetcher prefetcher(ahead, x.depth / kLanes);
   // A block's totals stay in the first-level cache from one term to the next.
   for (Index row = 0; row < x.depth; row += kRowBlock) {
     double* targets[kRowBlock];
     for (Index i = 0; i < kRowBlock; ++i) targets[i] = totals.hi + groups[row + i] * totals.pitch;
     for (Index i = 0; i < kRowBlock; i += kLanes) {
-      if (i % kWidestVector == 0) prefetch(ahead, row + i);
+      prefetcher.step();
       add_dense_totals(x, row + i, fetch(weights.hi + row + i), targets + i);
     }
     for (Index t = 0; t < x.terms; ++t) {
@@ -263,6 +227,7 @@ inline void group_totals(SparseRows x, const std::int32_t* groups, Values weight
       for (Index i = 0; i < kRowBlock; ++i) targets[i][columns[i]] += scores[i];
     }
   }
+  prefetcher.finish();
 }
 
 }  // namespace OLS_TARGET

@@ -62,12 +62,14 @@ OLS_INLINE void add_exactly(Output to, Index at, Pair<V> value) {
 // Calls add(row) for every row, a cache line's worth at a time.
 template <class Add>
 OLS_INLINE void for_each_row(Index rows, Lookahead ahead, const Add& add) {
+  Prefetcher prefetcher(ahead, rows / kWidestVector);
   Index row = 0;
   for (; row + kWidestVector <= rows; row += kWidestVector) {
-    prefetch(ahead, row);
+    prefetcher.step();
     OLS_UNROLL
     for (Index i = 0; i < kWidestVector; ++i) add(row + i);
   }
+  prefetcher.finish();
   for (; row < rows; ++row) add(row);
 }
 

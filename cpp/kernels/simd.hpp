@@ -162,15 +162,10 @@ struct OffsetSum {
   }
 };
 
-OLS_INLINE void prefetch(Lookahead ahead, Index row) {
-  for (Index run = 0; run < ahead.count; ++run) {
-    __builtin_prefetch(ahead.runs[run] + row * sizeof(double), 0, 2);
-  }
-}
-
-OLS_INLINE Vec in_register(Vec value) {
+template <class T>
+OLS_INLINE T in_register(T value) {
 #ifdef __x86_64__
-  // Stops the compiler from loading an operand again for each product that uses it.
+  // Stops the compiler from loading an operand again for each use, or packing scalars into vectors.
   asm("" : "+v"(value));
 #endif
   return value;
@@ -178,25 +173,33 @@ OLS_INLINE Vec in_register(Vec value) {
 
 OLS_INLINE Index smaller(Index a, Index b) { return a < b ? a : b; }
 
-// Spreads prefetches evenly over some blocks of work.
-class Shares {
- public:
-  Shares(Lookahead ahead, Index blocks)
-      : rest_(ahead), runs_(ahead.count), blocks_(blocks), credit_(blocks - 1) {}
+OLS_INLINE void prefetch(const char* line) { __builtin_prefetch(line, 0, 2); }
 
-  Lookahead next() {
-    Lookahead share{rest_.runs, 0};
-    for (credit_ += runs_; credit_ >= blocks_ && share.count < rest_.count; credit_ -= blocks_)
-      ++share.count;
-    rest_ = {rest_.runs + share.count, rest_.count - share.count};
-    return share;
+// Spreads prefetches over a kernel's steps. Too many at once would be dropped.
+class Prefetcher {
+ public:
+  Prefetcher(Lookahead ahead, Index steps)
+      : home_(ahead.cursor),
+        cursor_(ahead.lines > 0 ? *home_ : Cursor{}),
+        lines_(ahead.lines),
+        per_step_(lines_ > 0 && steps > 0 ? (lines_ + steps - 1) / steps : 0) {}
+
+  OLS_INLINE void step() {
+    for (Index count = smaller(per_step_, lines_); count > 0; --count, --lines_) {
+      if (cursor_.span.at == cursor_.span.end) cursor_.span = *cursor_.next++;
+      prefetch(cursor_.span.at);
+      cursor_.span.at += kCacheLine;
+    }
+  }
+  void finish() const {
+    if (per_step_ > 0) *home_ = cursor_;
   }
 
  private:
-  Lookahead rest_;
-  Index runs_;
-  Index blocks_;
-  Index credit_;
+  Cursor* home_;
+  Cursor cursor_;
+  Index lines_;
+  Index per_step_;
 };
 
 }  // namespace OLS_TARGET

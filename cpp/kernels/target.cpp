@@ -1,6 +1,7 @@
 // Compiled once per instruction set, with OLS_TARGET naming it.
 #include "kernels/dots.hpp"
 #include "kernels/pack.hpp"
+#include "kernels/quadratic.hpp"
 #include "kernels/rowwise.hpp"
 #include "kernels/scatter.hpp"
 #include "kernels/sparse.hpp"
@@ -36,6 +37,7 @@ const Kernels OLS_TABLE(OLS_TARGET) = {
     .drain = drain,
     .linear = linear,
     .quadratic = quadratic,
+    .studentize = studentize,
     .group_totals = group_totals,
 };
 

@@ -151,10 +151,8 @@ void PartSums::add_to_tables(const Tile& tile, Lookahead ahead) {
     for (const Joint& joint : bundle.joints) {
       find_cells(tile, joint);
       const Output out = joints_.at(joint.offset);
-      const Index share = ceil_div(ahead.count, joints_left--);
       kernels_.scatter(cells_.data(), rows, bundle.width, tile.rows(),
-                       {out.hi, counts ? nullptr : out.lo}, {ahead.runs, share});
-      ahead = {ahead.runs + share, ahead.count - share};
+                       {out.hi, counts ? nullptr : out.lo}, take_share(ahead, joints_left--));
     }
   }
 }

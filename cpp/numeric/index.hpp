@@ -6,4 +6,6 @@ namespace ols {
 
 using Index = std::ptrdiff_t;
 
+constexpr Index kCacheLine = 64;
+
 }  // namespace ols

@@ -60,10 +60,10 @@ inline Column from_row(Column column, Index row) {
 }
 
 inline Strip from_row(Strip strip, Index row) {
-  return {from_row(strip.first, row), strip.count, strip.end};
+  return {from_row(strip.first, row), strip.count, strip.step, strip.end};
 }
 
-inline Strip strip_of(Column column) { return {column, 1, nullptr}; }
+inline Strip strip_of(Column column) { return {column, 1, 0, nullptr}; }
 
 template <class Container>
 Index length(const Container& items) {

@@ -32,7 +32,7 @@ bool read_usable_row(const Layout& layout, const Batch& batch, Index row, double
   const auto value = kernels().value;
   for (const Strip& strip : batch.numbers) {
     Column cell = from_row(strip.first, row);
-    for (Index j = 0; j < strip.count; ++j, cell.data += size_of(cell.type)) {
+    for (Index j = 0; j < strip.count; ++j, cell.data += strip.step) {
       *out = value(cell);
       if (!std::isfinite(*out++)) return false;
     }

@@ -1,15 +1,27 @@
 #include "rows/tile.hpp"
 
-#include <bit>
 #include <cmath>
 
 namespace ols {
 
+namespace {
+
+// Fewer values than this are likely to be in cache already.
+constexpr Index kWorthPrefetching = 1 << 17;
+
+// Where there is little to compute, loading too must keep the memory busy.
+Index early_rows(const Pass& pass, double cycles_per_row) {
+  const double share = 0.75 - cycles_per_row / static_cast<double>(pass.layout.sources());
+  const auto blocks = static_cast<double>(pass.tile_rows()) / kRowBlock;
+  return std::lround(std::max(share, 0.0) * blocks) * kRowBlock;
+}
+
+}  // namespace
+
 Index Pass::tile_rows() const {
-  // Longer tiles suit many short steps per tile, and many separate streams of memory.
-  const bool scattered =
-      !layout.terms.empty() || (length(batch.numbers) > 24 && layout.dense() < 200);
-  return std::clamp<Index>(round_up(batch.rows, kRowBlock), kRowBlock, scattered ? 512 : 256);
+  // Longer tiles suit many short steps per tile, and sums too many to stay in cache.
+  const bool longer = !layout.terms.empty() || layout.dense() > 400;
+  return std::clamp<Index>(round_up(batch.rows, kRowBlock), kRowBlock, longer ? 512 : 256);
 }
 
 Index Pass::task_rows(Index state, double cycles_per_row) const {
@@ -22,11 +34,12 @@ Index Pass::task_rows(Index state, double cycles_per_row) const {
   return round_up(ceil_div(batch.rows + 1, tasks), tile_rows());
 }
 
-Tile::Tile(const Pass& pass)
+Tile::Tile(const Pass& pass, double cycles_per_row)
     : pass_(pass),
       kernels_(kernels()),
       // The extra line keeps columns from sharing cache sets.
       pitch_(pass.tile_rows() + kWidestVector),
+      early_rows_(early_rows(pass, cycles_per_row)),
       weight_column_(pass.layout.variables() + pass.layout.raw),
       columns_(weight_column_ + 1, pitch_, pass.exact || !pass.layout.products.empty()),
       flags_((2 + length(pass.layout.levels)) * pitch_),
@@ -106,7 +119,7 @@ void Tile::load_numbers() {
   for (const Strip& strip : pass_.batch.numbers) {
     kernels_.load(from_row(strip, first_), rows_, &per_source_[source],
                   &per_source_[sources + source], columns_[layout().variable_of_source(source)].hi,
-                  pitch_, magnitudes + source);
+                  pitch_, magnitudes + source, prefetches() ? early_rows_ : 0);
     source += strip.count;
   }
   // A bad value shows in its column's sum, so clean columns are never searched.
@@ -144,7 +157,7 @@ void Tile::load_weights(Column column) {
   const double shift = 0;
   double magnitude = 0;
   kernels_.load(strip_of(from_row(column, first_)), rows_, &scale, &shift, values, pitch_,
-                &magnitude);
+                &magnitude, 0);
   std::fill(values + rows_, values + depth(), 0.0);
   WeightScan scan = kernels_.scan_weights(values, depth());
   if (!scan.valid || (pass_.batch.weight_rule == WeightRule::whole && !scan.whole)) {
@@ -207,22 +220,35 @@ void Tile::form_variables() {
   }
 }
 
+bool Tile::prefetches() const {
+  const Index columns = layout().sources() + length(layout().levels);
+  return first_ + 2 * rows_ < pass_.batch.rows && pass_.batch.rows * columns >= kWorthPrefetching;
+}
+
 void Tile::plan_prefetch() {
-  ahead_.clear();
-  const Index next = first_ + rows_;
-  const auto run = static_cast<Index>(std::bit_floor(depth() * sizeof(double)));
-  if (next + rows_ > pass_.batch.rows) return;
-  const auto plan = [&](Column column, Index count) {
+  spans_.clear();
+  lines_ahead_ = 0;
+  if (!prefetches()) return;
+  const auto plan = [&](Column column, Index count, Index done) {
     if (column.stride <= 0 || column.stride > 2 * count * size_of(column.type)) return;
-    // One run of a narrow column covers several tiles.
-    const Index start = next * column.stride;
-    for (Index at = (start + run - 1) & -run; at < start + rows_ * column.stride; at += run) {
-      ahead_.push_back(column.data + at);
-    }
+    // A line that straddles two tiles is fetched for the first of them.
+    const char* start = from_row(column, first_ + rows_ + done).data + kCacheLine - 1;
+    const Index lines = ceil_div((rows_ - done) * column.stride, kCacheLine);
+    if (lines <= 0) return;
+    spans_.push_back({start, start + lines * kCacheLine});
+    lines_ahead_ += lines;
   };
-  for (const Strip& strip : pass_.batch.numbers) plan(strip.first, strip.count);
-  for (const Column& column : pass_.batch.codes) plan(column, 1);
-  if (pass_.batch.weights) plan(*pass_.batch.weights, 1);
+  for (const Strip& strip : pass_.batch.numbers) {
+    const Index together = strip.end != nullptr ? strip.count : 1;
+    Column column = strip.first;
+    for (Index j = 0; j < strip.count; j += together, column.data += strip.step) {
+      plan(column, together, early_rows_);
+    }
+  }
+  for (const Column& column : pass_.batch.codes) plan(column, 1, 0);
+  if (pass_.batch.weights) plan(*pass_.batch.weights, 1, 0);
+  if (pass_.groups) plan(*pass_.groups, 1, 0);
+  cursor_ = {{}, spans_.data()};
 }
 
 }  // namespace ols

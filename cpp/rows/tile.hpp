@@ -17,11 +17,20 @@ struct Pass {
   const Batch& batch;
   const Frame& frame;
   bool exact;
+  // A column that the tiles' reader loads for itself.
+  std::optional<Column> groups = std::nullopt;
 
   [[nodiscard]] Index tile_rows() const;
   // Rows per task. `state` is the number of sums that each task hands over at its end.
   [[nodiscard]] Index task_rows(Index state, double cycles_per_row) const;
 };
+
+// Splits off one of `parts` equal shares.
+inline Lookahead take_share(Lookahead& rest, Index parts) {
+  const Lookahead share{rest.cursor, ceil_div(rest.lines, parts)};
+  rest.lines -= share.lines;
+  return share;
+}
 
 // Scratch columns with the shape of a tile's.
 class Columns {
@@ -46,7 +55,8 @@ class Columns {
 
 class Tile {
  public:
-  explicit Tile(const Pass& pass);
+  // `cycles_per_row` is the cost of what is done with it.
+  Tile(const Pass& pass, double cycles_per_row);
 
   // Throws BadValue.
   void load(Index first, Index rows);
@@ -69,8 +79,8 @@ class Tile {
   [[nodiscard]] const double* weights() const {
     return pass_.batch.weights ? columns_[weight_column_].hi : nullptr;
   }
-  // The memory that the next tile will read.
-  [[nodiscard]] Lookahead ahead() const { return {ahead_.data(), length(ahead_)}; }
+  // The memory that the next tile will read. Its lines must be prefetched only once.
+  [[nodiscard]] Lookahead ahead() const { return {&cursor_, lines_ahead_}; }
 
   // Zeroes a column of the caller's in the rows that are not used.
   void mask(double* values) const { kernels_.mask(keep(), depth(), values); }
@@ -88,6 +98,7 @@ class Tile {
   void load_weights(Column column);
   void settle_rows();
   void form_variables();
+  [[nodiscard]] bool prefetches() const;
   void plan_prefetch();
   void count_missing(Index column, Index count);
   [[nodiscard]] bool acceptable(double weight) const;
@@ -97,12 +108,16 @@ class Tile {
   const Pass& pass_;
   const Kernels& kernels_;
   Index pitch_;
+  // So many of the next tile's rows are prefetched while this one loads.
+  Index early_rows_;
   Index weight_column_;
   Columns columns_;
   Buffer<std::int32_t> flags_;
   // By source: scales, then shifts, then this tile's magnitudes.
   Buffer<double> per_source_;
-  std::vector<const char*> ahead_;
+  std::vector<Span> spans_;
+  mutable Cursor cursor_{};
+  Index lines_ahead_ = 0;
   Tally tally_;
   Index first_ = 0;
   Index rows_ = 0;
@@ -117,8 +132,8 @@ template <class MakeSink>
 Tally fold_tiles(const Pass& pass, const Executor& executor, Index state, double cycles_per_row,
                  const MakeSink& make_sink) {
   struct Worker {
-    Worker(const Pass& reading, Index rows, Tally& sum, const MakeSink& make)
-        : pass(reading), segment(rows), total(sum), tile(reading), sink(make(tile)) {}
+    Worker(const Pass& reading, Index rows, double cycles, Tally& sum, const MakeSink& make)
+        : pass(reading), segment(rows), total(sum), tile(reading, cycles), sink(make(tile)) {}
 
     void run(Index task) {
       const Index end = std::min(pass.batch.rows, (task + 1) * segment);
@@ -142,11 +157,12 @@ Tally fold_tiles(const Pass& pass, const Executor& executor, Index state, double
   };
   pass.layout.validate(pass.batch);
   Tally total(pass.layout);
-  cycles_per_row += static_cast<double>(pass.layout.sources() + length(pass.layout.levels));
-  const Index segment = pass.task_rows(state, cycles_per_row);
+  const double with_loading =
+      cycles_per_row + static_cast<double>(pass.layout.sources() + length(pass.layout.levels));
+  const Index segment = pass.task_rows(state, with_loading);
   executor.fold(ceil_div(pass.batch.rows, segment),
-                static_cast<double>(pass.batch.rows) * cycles_per_row,
-                [&] { return Worker(pass, segment, total, make_sink); });
+                static_cast<double>(pass.batch.rows) * with_loading,
+                [&] { return Worker(pass, segment, cycles_per_row, total, make_sink); });
   return total;
 }
 

@@ -9,8 +9,6 @@
 
 namespace ols {
 
-constexpr Index kCacheLine = 64;
-
 constexpr Index ceil_div(Index count, Index unit) { return (count + unit - 1) / unit; }
 constexpr Index round_up(Index count, Index unit) { return ceil_div(count, unit) * unit; }
 

@@ -44,7 +44,13 @@ class Writer {
 
 void evaluate(const Scoring& scoring, const std::vector<RowOutput>& outputs,
               const Executor& executor, const Finish& finish) {
-  fold_tiles(scoring.pass(), executor, 0, 4,
+  double cycles = 0;
+  const auto dense = static_cast<double>(scoring.layout.dense());
+  const auto terms = static_cast<double>(length(scoring.layout.terms));
+  for (const RowOutput& output : outputs) {
+    cycles += (dense / 12 + terms) * (output.coefficients->is_form() ? dense + terms : 1);
+  }
+  fold_tiles(scoring.pass(), executor, 0, cycles,
              [&](const Tile& tile) { return Writer(scoring, tile, outputs, finish); });
 }
 
@@ -60,26 +66,10 @@ void influence(const Scoring& scoring, double df_resid, const Influence& out,
   const auto finish = [&](const Tile& tile) {
     const double* weights =
         tile.weights() != nullptr && !frequency ? tile.weights() : tile.variable(0).hi;
-    const Index first = tile.first();
-    const Index rows = tile.rows();
-    // One output to a loop lets the compiler vectorize each.
-    double* leverage = out.leverage + first;
-    double* internal = out.internal + first;
-    const auto each_row = [&](double* target, auto value) {
-      for (Index row = 0; row < rows; ++row) target[row] = value(row);
-    };
-    each_row(leverage, [=](Index row) { return leverage[row] * weights[row]; });
-    each_row(internal,
-             [=](Index row) { return 1 - leverage[row] < kSaturated ? nothing : weights[row]; });
-    each_row(internal, [=, residuals = out.residuals + first](Index row) {
-      return residuals[row] * per_sigma * std::sqrt(internal[row] / (1 - leverage[row]));
-    });
-    each_row(out.cooks + first, [=](Index row) {
-      return internal[row] * internal[row] * leverage[row] / (rank * (1 - leverage[row]));
-    });
-    each_row(out.external + first, [=](Index row) {
-      return internal[row] * std::sqrt((df_resid - 1) / (df_resid - internal[row] * internal[row]));
-    });
+    const Index at = tile.first();
+    kernels().studentize(weights, tile.rows(), {per_sigma, rank, df_resid},
+                         {out.fitted + at, out.residuals + at, out.leverage + at, out.cooks + at,
+                          out.internal + at, out.external + at});
   };
   const Coefficients residual = Coefficients::residual(solution);
   const Coefficients fitted = Coefficients::fitted(solution);

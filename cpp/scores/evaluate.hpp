@@ -20,16 +20,7 @@ using Finish = std::function<void(const Tile&)>;
 void evaluate(const Scoring& scoring, const std::vector<RowOutput>& outputs,
               const Executor& executor, const Finish& finish = {});
 
-// Where to write each measure of every row. A frequency's row is measured as one of its copies.
-struct Influence {
-  double* fitted;
-  double* residuals;
-  double* leverage;
-  double* cooks;
-  double* internal;
-  double* external;
-};
-
+// A frequency's row is measured as one of its copies.
 void influence(const Scoring& scoring, double df_resid, const Influence& out,
                const Executor& executor);
 

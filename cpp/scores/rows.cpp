@@ -36,7 +36,7 @@ Scoring::Scoring(const Solution& solved, const Batch& rows)
 
 Coefficients::Coefficients(const Solution& solution, bool square)
     : pitch_(length(solution.model.slots) + 1),
-      high_(square ? pitch_ * pitch_ : pitch_),
+      high_(square ? pitch_ * pitch_ + kWidestVector : pitch_),
       low_(solution.sensitive ? high_.size() : 0) {}
 
 void Coefficients::set(Index at, Wide value) {

@@ -9,14 +9,13 @@
 
 namespace ols {
 
-// A leverage this close to 1 leaves a residual that is all rounding.
-constexpr double kSaturated = 1e-10;
-
 // A batch under a solution. Its codes must be those that were solved with.
 struct Scoring {
   Scoring(const Solution& solved, const Batch& rows);
 
-  [[nodiscard]] Pass pass() const { return {layout, batch, solution.frame, solution.sensitive}; }
+  [[nodiscard]] Pass pass(std::optional<Column> groups = std::nullopt) const {
+    return {layout, batch, solution.frame, solution.sensitive, groups};
+  }
   [[nodiscard]] Index slots() const { return length(solution.model.slots); }
 
   const Solution& solution;

@@ -95,8 +95,10 @@ class ProductsSink {
       for (Index row = 0; row < rows; ++row) weights[row] = rest[row] < kSaturated ? given[row] : 0;
       return;
     }
-    for (Index row = 0; row < rows; ++row) {
-      if (rest[row] >= kSaturated) continue;
+    const auto saturated = [](double value) { return !(value >= kSaturated); };
+    const bool any = std::count_if(rest, rest + rows, saturated) > 0;
+    for (Index row = 0; any && row < rows; ++row) {
+      if (!saturated(rest[row])) continue;
       saturated_.push_back(tile.first() + row);
       weights[row] = 0;
       rest[row] = 1;
@@ -136,15 +138,15 @@ class TotalsSink {
   void add(const Tile& tile) {
     if (tile.used() == 0) return;
     rows_.bind(tile);
-    const auto [runs, count] = tile.ahead();
-    Values scores = rows_.linear(job_.residual, {runs, count / 4});
+    Lookahead ahead = tile.ahead();
+    Values scores = rows_.linear(job_.residual, take_share(ahead, 3));
     if (tile.weights() != nullptr) {
       kernels().multiply({tile.weights(), nullptr}, scores, tile.depth(), scores_[0]);
       scores = scores_.read(0);
     }
     const Output out = part_.at(0);
     kernels().group_totals(rows_.rows(), codes_.load(tile), scores, {out.hi, out.lo, job_.pitch},
-                           {runs + count / 4, count - count / 4});
+                           ahead);
   }
 
   void commit() { kernels().drain(part_.at(0), job_.groups.count * job_.pitch, job_.total.at(0)); }
@@ -192,7 +194,8 @@ Matrix<T> group_totals(const Scoring& scoring, Groups groups, const Executor& ex
   const Index pitch = round_up(scoring.slots() + 1, kWidestVector);
   const TotalsJob job{scoring, groups, Coefficients::residual(scoring.solution), pitch,
                       Planes(groups.count * pitch, true)};
-  fold_tiles(scoring.pass(), executor, 2 * groups.count * pitch, cycles_to_score(scoring.layout),
+  fold_tiles(scoring.pass(groups.codes), executor, 2 * groups.count * pitch,
+             cycles_to_score(scoring.layout),
              [&](const Tile& tile) { return TotalsSink(job, tile); });
   Matrix<T> totals(groups.count, scoring.slots());
   for (Index group = 0; group < totals.rows(); ++group) {

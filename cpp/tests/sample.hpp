@@ -42,8 +42,9 @@ struct Sample {
     Batch result;
     result.rows = count;
     const Column cell = column_of(x, Type::f64, first * layout.direct, layout.direct);
-    result.numbers = {{cell, layout.direct, reinterpret_cast<const char*>(x.data() + x.size())},
-                      strip_of(column_of(y, Type::f64, first))};
+    result.numbers = {
+        {cell, layout.direct, sizeof(double), reinterpret_cast<const char*>(x.data() + x.size())},
+        strip_of(column_of(y, Type::f64, first))};
     for (const auto& each : codes) result.codes.push_back(column_of(each, Type::i8, first));
     result.weights = column_of(w, Type::f64, first);
     return result;
