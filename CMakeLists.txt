@@ -49,6 +49,7 @@ add_library(ols_core STATIC
   cpp/runtime/executor.cpp
   cpp/scores/directions.cpp
   cpp/scores/evaluate.cpp
+  cpp/scores/project.cpp
   cpp/scores/replicates.cpp
   cpp/scores/rows.cpp
   cpp/scores/sandwich.cpp

@@ -62,8 +62,6 @@ OLS_INLINE void reduce(Vec* vectors, double* out) {
   }
 }
 
-constexpr Index padded(Index count) { return (count + kLanes - 1) / kLanes * kLanes; }
-
 struct PlainBlock {
   static constexpr Index kSide = kManyRegisters ? 5 : 3;
 

@@ -91,6 +91,14 @@ struct CompressedRows {
   Index rows;
 };
 
+// The function (x * scale - shift) . coefficient of a strip's rows. Each array is followed by a
+// vector's worth of zeros.
+struct Projection {
+  const double* scale;
+  const double* shift;
+  const double* coefficient;
+};
+
 struct WeightScan {
   double log_sum;
   bool valid;  // finite and not negative
@@ -124,6 +132,8 @@ struct Kernels {
   // Meanwhile, the `early_rows` rows that follow are prefetched.
   void (*load)(Strip source, Index rows, const double* scale, const double* shift, double* out,
                Index pitch, double* magnitude, Index early_rows);
+  // Adds to `out`, with no tile in between.
+  void (*project)(Strip source, Index rows, Projection by, double* out);
   // Writes 1 for each nonzero byte, else 0.
   void (*load_flags)(Column source, Index rows, std::int32_t* out);
   // Clears `keep` where a code is not in [0, levels), and counts such rows that are in `scope`.

@@ -106,6 +106,15 @@ OLS_INLINE Vec load_transposed(const char* data, Index stride, Index rows, Index
   return totals[0] + totals[1];
 }
 
+// Whole vectors are read from each row of a row-major strip, which the last few may lack room for.
+template <class T>
+OLS_INLINE Index rows_with_room(Strip source, Index rows) {
+  const Index stride = source.first.stride;
+  const Index room = source.end - source.first.data - padded(source.count) * Index{sizeof(T)};
+  if (room < 0) return 0;
+  return (room >= (rows - 1) * stride ? rows : room / stride + 1) / kLanes * kLanes;
+}
+
 template <class T>
 void load_strip(Strip source, Index rows, const double* scale, const double* shift, double* out,
                 Index pitch, double* magnitude, Index early_rows) {
@@ -118,11 +127,8 @@ void load_strip(Strip source, Index rows, const double* scale, const double* shi
   Index done = 0;
   for (Index j = 0; j < count; ++j) magnitude[j] = 0;
   if (source.end != nullptr) {
-    // Whole vectors are read from each row, which the last few rows may not have room for.
     const Index last = (count - 1) / kLanes * kLanes;
-    const Index room = source.end - data - (last + kLanes) * kSize;
-    if (room >= 0)
-      done = (room >= (rows - 1) * stride ? rows : room / stride + 1) / kLanes * kLanes;
+    done = rows_with_room<T>(source, rows);
     Vec last_scale{};
     Vec last_shift{};
     Vec last_total{};

@@ -171,6 +171,7 @@ OLS_INLINE T in_register(T value) {
   return value;
 }
 
+constexpr Index padded(Index count) { return (count + kLanes - 1) / kLanes * kLanes; }
 OLS_INLINE Index smaller(Index a, Index b) { return a < b ? a : b; }
 
 OLS_INLINE void prefetch(const char* line) { __builtin_prefetch(line, 0, 2); }

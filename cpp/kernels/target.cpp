@@ -1,6 +1,7 @@
 // Compiled once per instruction set, with OLS_TARGET naming it.
 #include "kernels/dots.hpp"
 #include "kernels/pack.hpp"
+#include "kernels/project.hpp"
 #include "kernels/quadratic.hpp"
 #include "kernels/rowwise.hpp"
 #include "kernels/scatter.hpp"
@@ -18,6 +19,7 @@ const Kernels OLS_TABLE(OLS_TARGET) = {
     .name = OLS_NAME(OLS_TARGET),
     .value = value,
     .load = load,
+    .project = project,
     .load_flags = load_flags,
     .load_codes = load_codes,
     .find_missing = find_missing,

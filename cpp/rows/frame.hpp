@@ -1,6 +1,7 @@
 // The origin and units in which sums are taken. Both changes are undone exactly afterwards.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "rows/layout.hpp"
@@ -18,6 +19,9 @@ struct Frame {
 
   bool operator==(const Frame&) const = default;
 
+  [[nodiscard]] double scale(Index source) const {
+    return exponents[source] == 0 ? 1 : std::ldexp(1.0, exponents[source]);
+  }
   [[nodiscard]] int exponent(const Layout& layout, Index variable) const {
     int sum = 0;
     layout.for_each_source(variable, [&](Index source) { sum += exponents[source]; });

@@ -19,9 +19,17 @@ Index early_rows(const Pass& pass, double cycles_per_row) {
 }  // namespace
 
 Index Pass::tile_rows() const {
-  // Longer tiles suit many short steps per tile, and sums too many to stay in cache.
-  const bool longer = !layout.terms.empty() || layout.dense() > 400;
-  return std::clamp<Index>(round_up(batch.rows, kRowBlock), kRowBlock, longer ? 512 : 256);
+  // What fits in the first-level cache beside the rows that stream through it.
+  constexpr Index kCachedValues = 3584;
+  const Index columns = layout.dense() * (batch.weights || reweighted ? 2 : 1);
+  Index rows = 256;
+  if (!layout.terms.empty() || layout.dense() > 400) {
+    // There are many short steps per tile, or too many sums to stay in cache.
+    rows = 512;
+  } else if (columns <= 44 && !exact) {
+    rows = std::clamp<Index>(kCachedValues / columns / kRowBlock * kRowBlock, 128, rows);
+  }
+  return std::clamp<Index>(round_up(batch.rows, kRowBlock), kRowBlock, rows);
 }
 
 Index Pass::task_rows(Index state, double cycles_per_row) const {
@@ -48,8 +56,7 @@ Tile::Tile(const Pass& pass, double cycles_per_row)
   const Index sources = layout().sources();
   for (Index source = 0; source < sources; ++source) {
     const Index variable = layout().variable_of_source(source);
-    const int exponent = pass.frame.exponents[source];
-    per_source_[source] = exponent == 0 ? 1 : std::ldexp(1.0, exponent);
+    per_source_[source] = pass.frame.scale(source);
     per_source_[sources + source] =
         !pass.exact && variable < layout().dense() ? pass.frame.shifts[variable] : 0;
   }

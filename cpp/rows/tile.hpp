@@ -19,6 +19,8 @@ struct Pass {
   bool exact;
   // A column that the tiles' reader loads for itself.
   std::optional<Column> groups = std::nullopt;
+  // Whether the reader makes weights of its own.
+  bool reweighted = false;
 
   [[nodiscard]] Index tile_rows() const;
   // Rows per task. `state` is the number of sums that each task hands over at its end.
@@ -133,11 +135,15 @@ Tally fold_tiles(const Pass& pass, const Executor& executor, Index state, double
                  const MakeSink& make_sink) {
   struct Worker {
     Worker(const Pass& reading, Index rows, double cycles, Tally& sum, const MakeSink& make)
-        : pass(reading), segment(rows), total(sum), tile(reading, cycles), sink(make(tile)) {}
+        : pass(reading),
+          segment(rows),
+          step(reading.tile_rows()),
+          total(sum),
+          tile(reading, cycles),
+          sink(make(tile)) {}
 
     void run(Index task) {
       const Index end = std::min(pass.batch.rows, (task + 1) * segment);
-      const Index step = pass.tile_rows();
       for (Index first = task * segment; first < end; first += step) {
         tile.load(first, std::min(step, end - first));
         sink.add(tile);
@@ -151,6 +157,7 @@ Tally fold_tiles(const Pass& pass, const Executor& executor, Index state, double
 
     const Pass& pass;
     Index segment;
+    Index step;
     Tally& total;
     Tile tile;
     decltype(std::declval<MakeSink>()(std::declval<Tile&>())) sink;

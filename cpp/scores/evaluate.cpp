@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "scores/project.hpp"
+
 namespace ols {
 
 namespace {
@@ -44,6 +46,7 @@ class Writer {
 
 void evaluate(const Scoring& scoring, const std::vector<RowOutput>& outputs,
               const Executor& executor, const Finish& finish) {
+  if (!finish && outputs.size() == 1 && project_rows(scoring, outputs.front(), executor)) return;
   double cycles = 0;
   const auto dense = static_cast<double>(scoring.layout.dense());
   const auto terms = static_cast<double>(length(scoring.layout.terms));

@@ -13,9 +13,7 @@ namespace ols {
 struct Scoring {
   Scoring(const Solution& solved, const Batch& rows);
 
-  [[nodiscard]] Pass pass(std::optional<Column> groups = std::nullopt) const {
-    return {layout, batch, solution.frame, solution.sensitive, groups};
-  }
+  [[nodiscard]] Pass pass() const { return {layout, batch, solution.frame, solution.sensitive}; }
   [[nodiscard]] Index slots() const { return length(solution.model.slots); }
 
   const Solution& solution;

@@ -179,7 +179,9 @@ RowProducts row_products(const Scoring& scoring, Adjustment adjustment,
   ProductsJob job{scoring, adjustment, groups, factors, Coefficients::residual(solution),
                   {},      total,      result};
   if (adjustment != Adjustment::none) job.leverage = Coefficients::form(solution, {}, executor);
-  result.used = fold_tiles(scoring.pass(), executor, total.state(),
+  Pass pass = scoring.pass();
+  pass.reweighted = true;
+  result.used = fold_tiles(pass, executor, total.state(),
                            total.cycles_per_row() + cycles_to_score(scoring.layout),
                            [&](const Tile& tile) { return ProductsSink(job, tile); })
                     .used;
@@ -194,8 +196,9 @@ Matrix<T> group_totals(const Scoring& scoring, Groups groups, const Executor& ex
   const Index pitch = round_up(scoring.slots() + 1, kWidestVector);
   const TotalsJob job{scoring, groups, Coefficients::residual(scoring.solution), pitch,
                       Planes(groups.count * pitch, true)};
-  fold_tiles(scoring.pass(groups.codes), executor, 2 * groups.count * pitch,
-             cycles_to_score(scoring.layout),
+  Pass pass = scoring.pass();
+  pass.groups = groups.codes;
+  fold_tiles(pass, executor, 2 * groups.count * pitch, cycles_to_score(scoring.layout),
              [&](const Tile& tile) { return TotalsSink(job, tile); });
   Matrix<T> totals(groups.count, scoring.slots());
   for (Index group = 0; group < totals.rows(); ++group) {
