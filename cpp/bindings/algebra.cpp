@@ -1,4 +1,6 @@
 // Small dense algebra. A call to BLAS would leave its threads spinning against our next pass.
+#include <cmath>
+
 #include "bindings/convert.hpp"
 #include "kernels/multiplier.hpp"
 #include "numeric/ldlt.hpp"
@@ -26,6 +28,30 @@ py::array_t<double> product(const py::array_t<double>& a, const py::array_t<doub
   }));
 }
 
+// The root of row' middle row, for each row. A value below `least` times the row's squared length
+// is rounding, and gives NaN.
+py::array_t<double> standard_errors(const py::array_t<double>& rows,
+                                    const py::array_t<double>& middle, double least, int threads) {
+  const View<const double> left = strided_view(rows);
+  const View<const double> right = strided_view(middle);
+  if (left.cols != right.cols || right.rows != right.cols)
+    throw py::value_error("the shapes do not match");
+  std::vector<double> errors(left.rows);
+  released(threads, [&](const Executor& executor) {
+    const Matrix<double> half = Multiplier(executor).product(left, right);
+    for (Index i = 0; i < left.rows; ++i) {
+      double variance = 0;
+      double squared_length = 0;
+      for (Index j = 0; j < left.cols; ++j) {
+        variance += half(i, j) * left(i, j);
+        squared_length += left(i, j) * left(i, j);
+      }
+      errors[i] = variance < least * squared_length ? std::nan("") : std::sqrt(variance);
+    }
+  });
+  return to_array(errors);
+}
+
 py::array_t<double> pivots(const Doubles& symmetric, double tolerance, int threads) {
   Matrix<double> lower = matrix_of(symmetric);
   if (lower.rows() != lower.cols()) throw py::value_error("the matrix is not square");
@@ -51,6 +77,7 @@ py::array_t<double> add_wide(const Doubles& a, const Doubles& b) {
 
 void bind_algebra(py::module_& module) {
   module.def("product", product);
+  module.def("standard_errors", standard_errors);
   module.def("pivots", pivots);
   module.def("add_wide", add_wide);
 }

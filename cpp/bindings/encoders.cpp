@@ -154,6 +154,23 @@ std::string_view object_bytes(const char* item) {
   return {item, sizeof(PyObject*)};
 }
 
+// Items of one or two bytes are few enough to have a place each, which beats hashing.
+template <class Item, class Code>
+bool encode_small(Encoder& encoder, const char* data, Index stride, Index rows,
+                  Code* __restrict out) {
+  std::vector<std::int32_t> known(std::size_t{1} << (8 * sizeof(Item)), -1);
+  for (Index row = 0; row < rows; ++row) {
+    const char* item = data + row * stride;
+    std::int32_t& code = known[read<Item>(item)];
+    if (code < 0) [[unlikely]] {
+      code = encoder.code({item, sizeof(Item)});
+      if (code > std::numeric_limits<Code>::max()) return false;
+    }
+    out[row] = static_cast<Code>(code);
+  }
+  return true;
+}
+
 // Returns the codes, and the row in which each first appears.
 py::tuple encode_items(const py::array& array) {
   if (array.ndim() != 1) throw py::value_error("the array must have one axis");
@@ -172,6 +189,10 @@ py::tuple encode_items(const py::array& array) {
     if (!objects) release.emplace();
     const bool fits = [&] {
       if (objects) return encode([](const char* item) { return object_bytes(item); });
+      if (size == 1) return encode_small<std::uint8_t>(encoder, data, stride, all.length, out);
+      if (size == 2 && all.length > UINT16_MAX) {
+        return encode_small<std::uint16_t>(encoder, data, stride, all.length, out);
+      }
       if (size == 8) return encode([](const char* item) { return std::string_view(item, 8); });
       return encode([=](const char* item) { return std::string_view(item, size); });
     }();

@@ -11,10 +11,10 @@ namespace {
 
 HeldBatch make_batch(Index rows, const std::vector<py::array>& numbers,
                      const std::vector<py::array>& codes, const std::optional<py::array>& weights,
-                     const std::optional<py::array>& subset, WeightRule rule, bool drop_missing) {
+                     const std::optional<py::array>& subset, bool frequency, bool drop_missing) {
   HeldBatch batch;
   batch.rows = rows;
-  batch.weight_rule = rule;
+  batch.weight_rule = frequency ? WeightRule::whole : WeightRule::not_negative;
   batch.drop_missing = drop_missing;
   batch.arrays = numbers;
   const auto hold = [&](const py::array& array) {
@@ -63,10 +63,6 @@ void bind_bad_value(py::module_& module) {
 }  // namespace
 
 void bind_rows(py::module_& module) {
-  py::native_enum<WeightRule>(module, "WeightRule", "enum.Enum")
-      .value("NOT_NEGATIVE", WeightRule::not_negative)
-      .value("WHOLE", WeightRule::whole)
-      .finalize();
   py::native_enum<Fault>(module, "Fault", "enum.Enum")
       .value("MISSING", Fault::missing)
       .value("INFINITE", Fault::infinite)

@@ -38,6 +38,23 @@ py::list evaluate_rows(const Solution& solution, const HeldBatch& batch,
   return arrays;
 }
 
+// Returns None for input that needs a conversion or a message.
+py::object evaluate_array(const Solution& solution, const py::array& x,
+                          const Coefficients* coefficients, double factor, int threads) {
+  if (!type_of(x) || x.ndim() != 2 || x.shape(1) != solution.layout.direct) return py::none();
+  static constexpr double kNoResponse = 0;
+  HeldBatch batch;
+  batch.rows = x.shape(0);
+  batch.drop_missing = true;
+  append_strips(x, batch.rows, batch.numbers);
+  batch.numbers.push_back(strip_of({reinterpret_cast<const char*>(&kNoResponse), 0, Type::f64}));
+  try {
+    return evaluate_rows(solution, batch, {{coefficients, factor}}, threads)[0];
+  } catch (const BadValue&) {
+    return py::none();
+  }
+}
+
 py::array_t<double> measure_influence(const Solution& solution, const HeldBatch& batch,
                                       double df_resid, int threads) {
   py::array_t<double> measures({Index{6}, batch.rows});
@@ -50,11 +67,15 @@ py::array_t<double> measure_influence(const Solution& solution, const HeldBatch&
 }
 
 py::tuple sum_row_products(const Solution& solution, const HeldBatch& batch, Adjustment adjustment,
-                           const std::optional<py::array>& codes, const Doubles& factors,
+                           const std::optional<std::pair<py::array, Doubles>>& codes_and_factors,
                            int threads) {
   std::optional<Groups> groups;
-  if (codes) groups = Groups{column_of(*codes, batch.rows), factors.size()};
-  const std::span<const double> by_group(factors.data(), factors.size());
+  std::span<const double> by_group;
+  if (codes_and_factors) {
+    const auto& [codes, factors] = *codes_and_factors;
+    groups = Groups{column_of(codes, batch.rows), factors.size()};
+    by_group = std::span(factors.data(), factors.size());
+  }
   RowProducts result = released(threads, [&](const Executor& executor) {
     return row_products({solution, batch}, adjustment, groups, by_group, executor);
   });
@@ -151,6 +172,7 @@ void bind_scores(py::module_& module) {
                     });
                   });
   module.def("evaluate", evaluate_rows);
+  module.def("evaluate_array", evaluate_array);
   module.def("direction_products",
              [](const Solution& solution, const HeldBatch& batch, int threads) {
                return to_array(released(threads, [&](const Executor& executor) {

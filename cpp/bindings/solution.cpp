@@ -29,37 +29,51 @@ py::array_t<double> per_coefficient(const Solution& solution, const Value& value
 // Nothing about it calls for a message or another pass.
 bool unremarkable(const Solution& solution, Index rows) {
   return !solution.needs_exact && !solution.needs_refining &&
-         solution.rank == length(solution.params) && rows > solution.rank && solution.rss > 0;
+         solution.rank == length(solution.params) && rows > solution.rank && solution.rss > 0 &&
+         std::max(solution.error, solution.rss_error) <= kDoubtfulError;
 }
 
-// Both steps of a plain fit in one call, which matters when they take microseconds.
+// Both steps of a fit in one call, which matters when they take microseconds.
 // Returns None for input that needs a conversion or a message.
-py::object fit_arrays(const py::array& x, const py::array& y, bool intercept, int threads,
-                      Index most_columns) {
-  if (!type_of(x) || !type_of(y) || y.ndim() != 1 || x.ndim() < 1 || x.ndim() > 2)
-    return py::none();
+py::object fit_arrays(const py::array& x, const py::array& y,
+                      const std::optional<py::array>& weights, bool frequency, bool drop_missing,
+                      bool intercept, int threads, Index most_columns) {
+  const Index rows = y.ndim() == 1 ? y.shape(0) : 0;
+  const auto readable = [&](const py::array& array, Index most_axes) {
+    return type_of(array) && array.ndim() >= 1 && array.ndim() <= most_axes &&
+           array.shape(0) == rows;
+  };
+  if (!readable(x, 2) || !readable(y, 1) || (weights && !readable(*weights, 1))) return py::none();
   Layout layout;
   layout.direct = x.ndim() == 2 ? x.shape(1) : 1;
+  if (layout.direct < 1 || layout.direct >= std::min(most_columns, rows)) return py::none();
   Batch batch;
-  batch.rows = y.shape(0);
-  if (x.shape(0) != batch.rows || layout.direct < 1 ||
-      layout.direct >= std::min(most_columns, batch.rows)) {
-    return py::none();
-  }
-  append_strips(x, batch.rows, batch.numbers);
-  append_strips(y, batch.rows, batch.numbers);
+  batch.rows = rows;
+  batch.drop_missing = drop_missing;
+  batch.weight_rule = frequency ? WeightRule::whole : WeightRule::not_negative;
+  append_strips(x, rows, batch.numbers);
+  append_strips(y, rows, batch.numbers);
+  if (weights) batch.weights = column_of(*weights, rows);
   Model model{std::vector<Index>(layout.dense()), {}, {}};
   std::iota(model.slots.begin(), model.slots.end(), 0);
   model.coefficients.assign(model.slots.begin() + (intercept ? 0 : 1), model.slots.end() - 1);
   try {
-    auto [moments, solution] = released(threads, [&](const Executor& executor) {
+    auto solved = released(threads, [&](const Executor& executor) {
+      std::optional<std::pair<Moments, Solution>> result;
       Moments sums = accumulate(layout, batch, false, executor);
-      Solution solved = solve(sums, std::move(model), executor);
-      return std::pair(std::move(sums), std::move(solved));
+      if (sums.tally.used <= layout.direct) return result;
+      Solution solution = solve(sums, std::move(model), executor);
+      result.emplace(std::move(sums), std::move(solution));
+      return result;
     });
-    const bool settled = unremarkable(solution, batch.rows);
-    return py::make_tuple(std::move(moments), std::move(solution), settled);
+    if (!solved) return py::none();
+    auto& [moments, solution] = *solved;
+    const Index used = moments.tally.used;
+    const bool settled = unremarkable(solution, used);
+    return py::make_tuple(std::move(moments), std::move(solution), used, settled);
   } catch (const BadValue&) {
+    return py::none();
+  } catch (const std::overflow_error&) {
     return py::none();
   }
 }
@@ -79,6 +93,8 @@ void bind_solution(py::module_& module) {
       .def_readonly("needs_refining", &Solution::needs_refining)
       .def_readonly("needs_exact", &Solution::needs_exact)
       .def_property_readonly("slots", [](const Solution& self) { return length(self.model.slots); })
+      .def_property_readonly("is_full_rank",
+                             [](const Solution& self) { return self.rank == length(self.params); })
       .def_property_readonly("response_exponent", response_exponent)
       .def_property_readonly("weight_exponent",
                              [](const Solution& self) { return self.frame.weight_exponent; })
@@ -98,6 +114,11 @@ void bind_solution(py::module_& module) {
              return per_coefficient(
                  self, [&](Index j) { return std::sqrt(variance * self.inverse_diagonal[j]); });
            })
+      .def("in_units",
+           [](const Solution& self, const Doubles& scaled) {
+             if (scaled.size() != length(self.params)) throw py::value_error("the length is wrong");
+             return per_coefficient(self, [&](Index j) { return scaled.data()[j]; });
+           })
       .def("refine",
            [](Solution& self, const Doubles& products) {
              refine(self, matrix_of(products), Executor(1));
@@ -115,6 +136,7 @@ void bind_solution(py::module_& module) {
       });
   module.def("fit_arrays", fit_arrays);
   module.attr("ERROR_LIMIT") = kErrorLimit;
+  module.attr("DOUBTFUL_ERROR") = kDoubtfulError;
 }
 
 }  // namespace ols::python

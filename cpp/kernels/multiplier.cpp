@@ -1,6 +1,8 @@
 #include "kernels/multiplier.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 #include <type_traits>
 
 #include "kernels/dispatch.hpp"
@@ -12,55 +14,104 @@ namespace {
 
 constexpr Index kDepth = 256;
 constexpr Index kBandRows = 120;
+// Rows are tested for being zero so many at a time. Bases and factors are mostly zeros.
+constexpr Index kGroup = 24;
 
 template <class T>
 constexpr Index kPlanes = std::is_same_v<T, Wide> ? 2 : 1;
 
-// Copies a block into the layout of a tile, each of its rows becoming a column.
+// A block in the layout of a tile, each of its rows becoming a column.
 template <class T>
-Panel pack(View<const T> block, double* out) {
-  const Index depth = round_up(block.cols, kWidestVector);
-  const Index pitch = depth + kWidestVector;
-  const Index low = block.rows * pitch;
-  for (Index i = 0; i < block.rows; ++i) {
-    for (Index m = 0; m < block.cols; ++m) out[i * pitch + m] = rounded(block(i, m));
-    std::fill(out + i * pitch + block.cols, out + (i + 1) * pitch, 0.0);
-    if constexpr (kPlanes<T> > 1) {
-      for (Index m = 0; m < depth; ++m)
-        out[low + i * pitch + m] = m < block.cols ? block(i, m).lo : 0;
+class Packed {
+ public:
+  Packed(Index rows, Index most_depth)
+      : rows_(rows),
+        pitch_(round_up(most_depth, kWidestVector) + kWidestVector),
+        values_(kPlanes<T> * rows * pitch_),
+        nonzero_(ceil_div(rows, kGroup)) {}
+
+  // Rows [first, last) of the block. `first` is a multiple of kGroup.
+  void fill(View<const T> block, Index first, Index last, double sign) {
+    for (Index top = first; top < last; top += kGroup) {
+      const Index height = std::min(kGroup, last - top);
+      nonzero_[top / kGroup] = fill_group(block.block(top, 0, height, block.cols), top, sign);
     }
   }
-  return {out, kPlanes<T> > 1 ? out + low : nullptr, pitch, block.rows};
-}
+
+  // Calls visit(first, panel) for each run of rows before `last` that are not all zero.
+  template <class Visit>
+  void for_each_run(Index last, const Visit& visit) const {
+    for (Index first = 0; first < last;) {
+      Index end = first;
+      while (end < last && nonzero_[end / kGroup]) end += kGroup;
+      if (end > first) {
+        const double* hi = &values_[first * pitch_];
+        visit(first, Panel{hi, kPlanes<T> > 1 ? hi + rows_ * pitch_ : nullptr, pitch_,
+                           std::min(end, last) - first});
+      }
+      first = end + kGroup;
+    }
+  }
+
+ private:
+  bool fill_group(View<const T> block, Index top, double sign) {
+    double* hi = &values_[top * pitch_];
+    double* lo = hi + (kPlanes<T> - 1) * rows_ * pitch_;
+    const Index pitch = pitch_;
+    std::uint64_t seen = 0;
+    const auto copy = [&](Index i, Index m, T value) {
+      hi[i * pitch + m] = sign * rounded(value);
+      if constexpr (kPlanes<T> > 1) lo[i * pitch + m] = sign * value.lo;
+      seen |= std::bit_cast<std::uint64_t>(rounded(value));
+    };
+    for (Index i = 0; i < block.rows && block.col_step == 1; ++i) {
+      const T* row = &block(i, 0);
+      for (Index m = 0; m < block.cols; ++m) copy(i, m, row[m]);
+    }
+    for (Index m = 0; m < block.cols && block.col_step != 1; ++m) {
+      for (Index i = 0; i < block.rows; ++i) copy(i, m, block(i, m));
+    }
+    for (Index m = block.cols; m % kWidestVector != 0; ++m) {
+      for (Index i = 0; i < block.rows; ++i) copy(i, m, T{});
+    }
+    return seen << 1 != 0;
+  }
+
+  Index rows_;
+  Index pitch_;
+  Buffer<double> values_;
+  Buffer<bool> nonzero_;
+};
 
 template <class T>
-Buffer<double> space_for(Index rows, Index depth) {
-  return Buffer<double>(kPlanes<T> * rows * (round_up(depth, kWidestVector) + kWidestVector));
-}
-
-template <class T>
-void update_band(View<T> target, View<const T> a, Panel b, Update how) {
-  const Buffer<double> packed = space_for<T>(a.rows, a.cols);
-  const Index depth = round_up(a.cols, kWidestVector);
+void add_product(View<T> target, Panel a, Panel b, Index depth) {
   if constexpr (std::is_same_v<T, double>) {
     if (target.col_step == 1) {
-      const Panel left = pack(a, packed.data());
-      for (Index at = 0; subtracts(how) && at < left.count * left.pitch; ++at)
-        packed[at] = -packed[at];
-      return kernels().dots(left, b, depth, false, {target.data, nullptr, target.row_step}, {});
+      return kernels().dots(a, b, depth, false, {target.data, nullptr, target.row_step}, {});
     }
   }
-  const Index size = a.rows * b.count;
+  const Index size = a.count * b.count;
   const Buffer<double> sums = zeroed<double>(kPlanes<T> * size);
-  kernels().dots(pack(a, packed.data()), b, depth, false,
+  kernels().dots(a, b, depth, false,
                  {sums.data(), kPlanes<T> > 1 ? sums.data() + size : nullptr, b.count}, {});
-  const double sign = subtracts(how) ? -1 : 1;
-  for (Index i = 0; i < a.rows; ++i) {
+  for (Index i = 0; i < a.count; ++i) {
     for (Index j = 0; j < b.count; ++j) {
       const Index at = i * b.count + j;
-      target(i, j) += narrowed<T>({sign * sums[at], kPlanes<T> > 1 ? sign * sums[size + at] : 0});
+      target(i, j) += narrowed<T>({sums[at], kPlanes<T> > 1 ? sums[size + at] : 0});
     }
   }
+}
+
+template <class T>
+void update_band(View<T> target, View<const T> a, const Packed<T>& b, Update how) {
+  Packed<T> packed(a.rows, a.cols);
+  packed.fill(a, 0, a.rows, subtracts(how) ? -1 : 1);
+  packed.for_each_run(a.rows, [&](Index i, Panel left) {
+    b.for_each_run(target.cols, [&](Index j, Panel right) {
+      add_product(target.block(i, j, left.count, right.count), left, right,
+                  round_up(a.cols, kWidestVector));
+    });
+  });
 }
 
 void rank_one(View<Wide> target, View<const Wide> a, View<const Wide> b, Update how) {
@@ -86,19 +137,26 @@ void Multiplier::operator()(View<T> target, View<const T> a, View<const T> b, Up
   if (a.cols < 3 || a.rows * b.rows * a.cols * kPlanes<T> * kPlanes<T> < 1000) {
     return PlainMultiplier{}(target, a, b, how);
   }
-  const Buffer<double> packed = space_for<T>(b.rows, std::min(kDepth, a.cols));
+  Packed<T> packed(b.rows, std::min(kDepth, a.cols));
   for (Index first = 0; first < a.cols; first += kDepth) {
     const Index depth = std::min(kDepth, a.cols - first);
-    const Panel right = pack(b.block(0, first, b.rows, depth), packed.data());
+    const auto in_bands = [&](Index rows, double cycles, const auto& run) {
+      // The last bands of a triangle are the longest, so they start first.
+      const Index bands = ceil_div(rows, kBandRows);
+      executor_.for_each(bands, cycles, [&](Index band) {
+        const Index top = (bands - 1 - band) * kBandRows;
+        run(top, std::min(kBandRows, rows - top));
+      });
+    };
+    in_bands(b.rows, 4 * static_cast<double>(b.rows * depth), [&](Index top, Index height) {
+      packed.fill(b.block(0, first, b.rows, depth), top, top + height, 1);
+    });
     const double cycles = static_cast<double>(a.rows * b.rows) *
                           (4 + static_cast<double>(depth) / (kPlanes<T> > 1 ? 2 : 12));
-    executor_.for_each(ceil_div(a.rows, kBandRows), cycles, [&](Index band) {
-      const Index top = band * kBandRows;
-      const Index height = std::min(kBandRows, a.rows - top);
-      Panel needed = right;
-      if (only_lower(how)) needed.count = std::min(b.rows, top + height);
-      update_band(target.block(top, 0, height, needed.count), a.block(top, first, height, depth),
-                  needed, how);
+    in_bands(a.rows, cycles, [&](Index top, Index height) {
+      const Index width = only_lower(how) ? std::min(b.rows, top + height) : b.rows;
+      update_band(target.block(top, 0, height, width), a.block(top, first, height, depth), packed,
+                  how);
     });
   }
 }

@@ -8,7 +8,8 @@ namespace ols {
 
 void add_multiple(Wide factor, const Wide* source, Index count, Wide* target);
 
-// target ±= a b', on the tuned kernel. T is double or Wide.
+// target ±= a b', on the tuned kernel. T is double or Wide. Blocks of zeros are skipped, so a NaN
+// that meets only zeros may not show in the result.
 class Multiplier {
  public:
   explicit Multiplier(const Executor& executor) : executor_(executor) {}

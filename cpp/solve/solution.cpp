@@ -1,5 +1,6 @@
 #include "solve/solution.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -84,6 +85,7 @@ Matrix<double> Solution::inverse_root() const {
     double* out = result.row(coefficient);
     for_each_head_entry(reduced, member, [&](Index at, double value) { out[at] = value; });
     for_each_kept(*this, [&](Index j, Index at, double norm) { out[at] = row[j] / norm; });
+    if (std::isnan(params[coefficient])) std::fill_n(out, rank, params[coefficient]);
   });
   return result;
 }

@@ -12,6 +12,8 @@ namespace ols {
 
 // The estimated relative error that still leaves ten correct digits with room to spare.
 constexpr double kErrorLimit = 3e-11;
+// Past this, the user is told how many digits are sure.
+constexpr double kDoubtfulError = 10 * kErrorLimit;
 
 struct Solution {
   Layout layout;
@@ -54,7 +56,7 @@ struct Solution {
   [[nodiscard]] Index tail() const { return length(reduced.coefficients); }
   [[nodiscard]] Index heads() const { return length(reduced.head.slots); }
 
-  // Q, a row for each coefficient, with Q Q' the inverse of X'WX.
+  // Q, a row for each coefficient, with Q Q' the inverse of X'WX. NaN where aliased.
   [[nodiscard]] Matrix<double> inverse_root() const;
   // The whitened coordinates of each shifted column, of the shifted response and of the constant.
   [[nodiscard]] Matrix<double> root() const;

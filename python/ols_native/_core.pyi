@@ -10,10 +10,7 @@ _Floats = NDArray[np.float64]
 
 COMPILER: str
 ERROR_LIMIT: float
-
-class WeightRule(enum.Enum):
-    NOT_NEGATIVE = 0
-    WHOLE = 1
+DOUBTFUL_ERROR: float
 
 class Fault(enum.Enum):
     MISSING = 0
@@ -37,7 +34,7 @@ class Batch:
         codes: Sequence[_Array],
         weights: _Array | None,
         subset: _Array | None,
-        weight_rule: WeightRule,
+        frequency: bool,
         drop_missing: bool,
         /,
     ) -> None: ...
@@ -87,6 +84,7 @@ class Solution:
     needs_exact: bool
     needs_refining: bool
     slots: int
+    is_full_rank: bool
     response_exponent: int
     weight_exponent: int
     exponents: NDArray[np.intc]
@@ -94,6 +92,7 @@ class Solution:
     inverse_diagonal: _Floats
     def params(self) -> _Floats: ...
     def classical_errors(self, df: float, /) -> _Floats: ...
+    def in_units(self, scaled: _Floats, /) -> _Floats: ...
     def refine(self, products: _Floats, /) -> None: ...
     def inverse_root(self) -> _Floats: ...
     def root(self) -> _Floats: ...
@@ -130,19 +129,29 @@ def solve(
     /,
 ) -> Solution: ...
 def fit_arrays(
-    x: _Array, y: _Array, intercept: bool, threads: int, most_columns: int, /
-) -> tuple[Moments, Solution, bool] | None: ...
+    x: _Array,
+    y: _Array,
+    weights: _Array | None,
+    frequency: bool,
+    drop_missing: bool,
+    intercept: bool,
+    threads: int,
+    most_columns: int,
+    /,
+) -> tuple[Moments, Solution, int, bool] | None: ...
 def evaluate(
     solution: Solution, batch: Batch, wanted: Sequence[tuple[Coefficients, float]], threads: int, /
 ) -> list[_Floats]: ...
+def evaluate_array(
+    solution: Solution, x: _Array, coefficients: Coefficients, factor: float, threads: int, /
+) -> _Floats | None: ...
 def direction_products(solution: Solution, batch: Batch, threads: int, /) -> _Floats: ...
 def influence(solution: Solution, batch: Batch, df_resid: float, threads: int, /) -> _Floats: ...
 def row_products(
     solution: Solution,
     batch: Batch,
     adjustment: Adjustment,
-    groups: _Array | None,
-    factors: _Floats,
+    codes_and_factors: tuple[_Array, _Floats] | None,
     threads: int,
     /,
 ) -> tuple[_Floats, int, list[int]]: ...
@@ -157,5 +166,6 @@ def replicate_shifts(
 ) -> tuple[_Floats, list[int]]: ...
 def whiten(solution: Solution, sums: _Floats, both_sides: bool, threads: int, /) -> _Floats: ...
 def product(a: _Floats, b: _Floats, threads: int, /) -> _Floats: ...
+def standard_errors(rows: _Floats, middle: _Floats, least: float, threads: int, /) -> _Floats: ...
 def pivots(symmetric: _Floats, tolerance: float, threads: int, /) -> _Floats: ...
 def add_wide(a: _Floats, b: _Floats, /) -> _Floats: ...

@@ -38,6 +38,10 @@ class FitWarning(UserWarning):
     __module__ = "ols_native"
 
 
+def changed_between_passes() -> DataError:
+    return DataError("The data changed between two passes over them. Fit them again.")
+
+
 def warn(notes: Iterable[str]) -> None:
     """Raise each note as a warning from the line that called into this package."""
     package = os.path.dirname(__file__) + os.sep

@@ -4,11 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .api.arguments import thread_count
-from .api.arrays import fit_matrix
+from .api.arrays import fit_matrix, matrix_options
 from .basics import Floats
 from .errors import require
-from .model.options import Options
 
 require("sklearn", "sklearn")
 from sklearn.base import BaseEstimator, RegressorMixin  # noqa: E402
@@ -40,11 +38,11 @@ class OLSRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self, X, y, accept_sparse="csr", y_numeric=True, ensure_all_finite=False
         )
         names = getattr(self, "feature_names_in_", None)
-        options = Options(
-            drop_missing=False, allow_few_rows=True, threads=thread_count(self.threads)
-        )
+        weighted = sample_weight is not None
+        options, errors = matrix_options(weighted, False, self.cov, None, "raise", self.threads)
+        options = options._replace(allow_few_rows=True)
         self.result_ = fit_matrix(
-            X, y, bool(self.fit_intercept), names, options, weights=sample_weight, cov=self.cov
+            X, y, sample_weight, {}, bool(self.fit_intercept), names, options, errors
         )
         params = np.nan_to_num(self.result_.params)
         self.intercept_ = float(params[0]) if self.fit_intercept else 0.0

@@ -8,11 +8,12 @@ from ..errors import DataError, listing
 from ..model.blueprint import blueprint_of
 from ..model.estimate import Estimate, lasting_totals
 from ..model.options import Options
+from ..model.recipe import matrix_recipe
 from ..model.rows import Rows
 from ..model.totals import Totals
 from ..sources.arrays import ArraySource
 from .arguments import drops_missing, flag, thread_count
-from .arrays import checked_names, matrix_recipe
+from .arrays import checked_names
 from .result import Fit, finished
 
 

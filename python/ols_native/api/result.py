@@ -44,7 +44,7 @@ class Fit(Statistics):
         """The expected response in each new row, or NaN where a value is missing."""
         if new is None:
             return self.fittedvalues
-        return prediction.on_new_rows(self._estimate, new, prediction.fitted(self._estimate))[0]
+        return prediction.predictions(self._estimate, new)
 
     def intervals(self, new: Any, alpha: float = 0.05) -> Table:
         """Predictions, with intervals for the mean (ci) and for a new observation (pi)."""
@@ -131,13 +131,13 @@ def finished(estimate: Estimate, errors: Errors, quiet_notes: Sequence[str] = ()
     """Adds the covariance, and raises the warnings."""
     covariance = covariance_of(estimate, errors)
     notes = (*estimate.notes(), *covariance.notes)
-    fit = Fit(estimate, covariance, ())
+    fit = Fit(estimate, covariance, (*notes, *quiet_notes))
     robust = covariance.middle is not None and covariance.blind is None and fit._variance > 0
     if robust and (lost := np.flatnonzero(np.isnan(fit.bse) > np.isnan(fit.params))).size:
         notes += (
             f"The variance of {listing([estimate.coding.names[j] for j in lost])} comes out as "
             "zero or less, so the error is NaN. Too few rows or clusters bear on it.",
         )
+        fit = Fit(estimate, covariance, (*notes, *quiet_notes))
     warn(notes)
-    fit.__dict__["warnings"] = (*notes, *quiet_notes)
     return fit

@@ -21,6 +21,7 @@ from .result import Fit, finished
 def rows_of(model: str | Formula, source: Source, options: Options, errors: Errors) -> Rows:
     if options.mask is not None and source.remote:
         raise DataError("With Dask, give subset as a mapping from a column to the values to keep.")
+    mentioned: Sequence[str]
     if isinstance(model, Formula):
         mentioned = [n for node in (model.response, *model.variables()) for n in columns_in(node)]
     elif isinstance(model, str):

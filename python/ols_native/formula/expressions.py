@@ -45,6 +45,8 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def columns_in(node: Node) -> list[str]:
+    if node.kind == "column":
+        return [node.text]
     return list(dict.fromkeys(each.text for each in walk(node) if each.kind == "column"))
 
 

@@ -37,10 +37,16 @@ class Formula(NamedTuple):
 
 def read_formula(text: str, others: Callable[[list[str]], Sequence[str]]) -> Formula:
     """`others(columns of the response)` gives the columns that '.' stands for."""
-    left, right, formula = _parsed(text)
+    left, _, formula = _parsed(text)
     if formula is not None:
         return formula
-    return _expanded(left, right, others(columns_in(left)))
+    return _with_dot(text, tuple(others(columns_in(left))))
+
+
+@functools.lru_cache(maxsize=32)
+def _with_dot(text: str, dot: tuple[str, ...]) -> Formula:
+    left, right, _ = _parsed(text)
+    return _expanded(left, right, dot)
 
 
 @functools.lru_cache(maxsize=128)
@@ -51,9 +57,10 @@ def _parsed(text: str) -> tuple[Node, Node, Formula | None]:
     return left, right, None if has_dot else _expanded(left, right, ())
 
 
-def mentioned_columns(text: str) -> list[str]:
+@functools.lru_cache(maxsize=128)
+def mentioned_columns(text: str) -> Sequence[str]:
     left, right, _ = _parsed(text)
-    return list(dict.fromkeys(columns_in(left) + columns_in(right)))
+    return tuple(dict.fromkeys(columns_in(left) + columns_in(right)))
 
 
 def _expanded(left: Node, right: Node, dot: Sequence[str]) -> Formula:

@@ -24,9 +24,7 @@ class Geometry:
     @lazy
     def inverse_root(self) -> Floats:
         """Its row j, times the whitened response, is coefficient j."""
-        rows = self._solution.inverse_root()
-        rows[np.isnan(self._solution.scaled_params)] = np.nan
-        return rows
+        return self._solution.inverse_root()
 
     @lazy
     def _shifted(self) -> Floats:

@@ -109,7 +109,7 @@ def _evaluate(
     block = estimate.recipe.block_like(chunk, totals.blueprint, totals.levels, columns)
     require_defined(block.undefined)
     _require_known_levels(estimate, block, columns)
-    aliased = solution.rank < len(estimate.coding.columns)
+    aliased = not solution.is_full_rank
     extra = [(_core.Coefficients.departure(solution), 1.0)] if aliased else []
     try:
         values = _core.evaluate(solution, block.batch(), wanted + extra, estimate.threads)
@@ -118,6 +118,16 @@ def _evaluate(
     if aliased:
         _require_estimable(estimate, block, values.pop())
     return [values]
+
+
+def predictions(estimate: Estimate, new: Any) -> Floats:
+    wanted, solution = fitted(estimate), estimate.solution
+    if type(new) is np.ndarray and estimate.recipe.from_matrix and solution.is_full_rank:
+        # For a few rows, the general way would cost many times the arithmetic.
+        values = _core.evaluate_array(solution, new, *wanted[0], estimate.threads)
+        if values is not None:
+            return values
+    return on_new_rows(estimate, new, wanted)[0]
 
 
 def on_new_rows(estimate: Estimate, new: Any, wanted: Wanted) -> list[Floats]:

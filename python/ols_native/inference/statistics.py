@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import _core
 from ..basics import Floats, Frozen, lazy, ratio, read_only, rescaled
 from ..errors import NotAvailableError
 from ..model.estimate import Estimate
@@ -95,7 +96,7 @@ class Statistics(Frozen):
     def bse(self) -> Floats:
         if self._covariance.middle is None:
             return self._estimate.solution.classical_errors(self._estimate.df_resid)
-        return read_only(rescaled(self._scaled_errors, self._exponents))
+        return self._estimate.solution.in_units(self._scaled_errors)
 
     @lazy
     def tvalues(self) -> Floats:
@@ -281,13 +282,17 @@ class Statistics(Frozen):
         middle = self._covariance.middle
         if middle is None or not self._variance > 0:
             return 0
-        return _SINGULAR * float(np.abs(middle.diagonal()).max(initial=0))
+        return _SINGULAR * float(max(map(abs, middle.diagonal().tolist()), default=0))
 
     def _errors_of(self, rows: Floats) -> Floats:
         """The standard error of each whitened row's product with the whitened response."""
-        variances = np.einsum("ij,ij->i", self._times_middle(rows), rows)
-        noise = variances < self._least_variance * np.einsum("ij,ij->i", rows, rows)
-        errors: Floats = np.sqrt(np.where(noise | self._unknown(rows), np.nan, variances))
+        middle = self._covariance.middle
+        if middle is None or not self._variance > 0:
+            errors: Floats = np.sqrt(np.einsum("ij,ij->i", self._times_middle(rows), rows))
+            return errors
+        errors = _core.standard_errors(rows, middle, self._least_variance, self._estimate.threads)
+        if self._covariance.blind is not None:
+            errors[self._unknown(rows)] = np.nan
         return errors
 
     @lazy

@@ -5,9 +5,10 @@ the cells whose set of such factors no earlier term has spanned. That is R's cod
 has full rank.
 """
 
+import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,12 @@ class CodedTerm(NamedTuple):
         return {*other.plan.variables} < {*self.plan.variables}
 
 
+@functools.lru_cache(maxsize=32)
+def _memo(key: Hashable) -> list[tuple[list[CodedTerm], list[int]]]:
+    """A place to keep a coding. On a few hundred rows, it takes longer to work out than the fit."""
+    return []
+
+
 class Coding:
     def __init__(self, totals: Totals, options: Options, chosen: Sequence[int] | None) -> None:
         """`chosen` picks some of the formula's terms."""
@@ -58,15 +65,29 @@ class Coding:
         self._starts = totals.moments.layout.term_starts()
         self._sizes = [max(len(levels.values), 1) for levels in totals.levels]
         self.factors = self._settle_factors(options)
-        self.terms: list[CodedTerm] = []
-        # The layout's column for each coefficient.
-        self.columns = [0] if self.intercept else []
+        # `columns` holds the layout's column for each coefficient.
+        self.terms, self.columns = self._coded_terms(chosen)
+
+    def _coded_terms(self, chosen: Sequence[int] | None) -> tuple[list[CodedTerm], list[int]]:
+        blueprint = self._totals.blueprint
+        key = (
+            blueprint.formula,
+            blueprint.factors,
+            None if chosen is None else tuple(chosen),
+            tuple(self._sizes),
+            tuple(tuple(factor.codes) for factor in self.factors),
+        )
+        if known := _memo(key):
+            return known[0]
+        terms, columns = [], [0] if self.intercept else []
         spanned: dict[Term, set[frozenset[int]]] = {(): {frozenset()} if self.intercept else set()}
         for at in range(len(blueprint.terms)) if chosen is None else sorted(chosen):
             plan = blueprint.terms[at]
             cells = self._new_cells(plan, spanned.setdefault(plan.numeric_part, set()))
-            self.terms.append(CodedTerm(plan, len(self.columns), cells))
-            self.columns += self.columns_of(plan, cells)
+            terms.append(CodedTerm(plan, len(columns), cells))
+            columns += self.columns_of(plan, cells)
+        _memo(key).append((terms, columns))
+        return terms, columns
 
     def _settle_factors(self, options: Options) -> list[Factor]:
         blueprint = self._totals.blueprint

@@ -100,7 +100,7 @@ class Estimate:
             numeric = {node.text for node in self.totals.blueprint.sources if node.kind == "column"}
             yield from (note for column, note in self.rows.source.notes() if column in numeric)
         yield from self.coding.notes()
-        if solution.rank < len(self.coding.columns):
+        if not solution.is_full_rank:
             yield self._aliasing()
         if self.df_resid == 0:
             yield "There are as many coefficients as rows, so there are no errors or tests."
@@ -109,7 +109,7 @@ class Estimate:
         elif solution.rss == 0:
             yield "The fit is exact, up to rounding, so there are no tests."
         error = max(solution.error, solution.rss_error if solution.rss else 0)
-        if error > 10 * _core.ERROR_LIMIT:
+        if error > _core.DOUBTFUL_ERROR:
             digits = counted(max(0, math.floor(-math.log10(error))), "digit")
             cause = (
                 "The columns are so nearly dependent"

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from ..basics import Array, Floats
-from ..errors import DataError, quoted
+from ..errors import DataError, changed_between_passes, quoted
 from ..sources.categories import Categories, Levels, encoded, looked_up
 from ..sources.source import Chunk
 from .options import Grouping
@@ -83,7 +83,7 @@ class Census:
         """Our number for each of another census's groups."""
         merged = self._beside(other)[1]
         if merged.size > len(self):
-            raise DataError("The data changed between two passes over them. Fit them again.")
+            raise changed_between_passes()
         return merged.codes[len(self) :]
 
 
@@ -128,6 +128,8 @@ def _key_column(chunk: Chunk, name: str) -> Categories:
         top = int(values.view(values.dtype.str.replace("i", "u")).max())
         if top < min(_SMALL, chunk.rows // 4, np.iinfo(values.dtype).max):
             return Categories(values, Levels(np.arange(top + 1)))
+        if _SMALL <= top < min(chunk.rows, np.iinfo(values.dtype).max):
+            return Categories(values, Levels(np.arange(top + 1))).compacted()
     return chunk.categories(name)
 
 

@@ -1,5 +1,6 @@
 """From a chunk of the user's columns to a block that the core can read."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from ..basics import Array
+from ..basics import MOST_COEFFICIENTS, Array
 from ..errors import DataError, FormulaError, listing, quoted, suggestion
 from ..formula.expressions import Node, columns_in, evaluate
 from ..formula.terms import Formula
@@ -21,6 +22,18 @@ from .subset import Matches, subset_of
 
 _AMOUNT = re.compile(r"\s*[-+−]?[$€£]?\s?[.,]?\d[\d,.]*([eE][-+]?\d+)?\s?[%€]?\s*")
 _DATE = re.compile(r"\s*\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}")
+
+
+def batch_of(
+    numbers: Sequence[Array],
+    codes: Sequence[Array],
+    weights: Array | None,
+    subset: Array | None,
+    options: Options,
+) -> _core.Batch:
+    return _core.Batch(
+        len(numbers[0]), numbers, codes, weights, subset, options.frequency, options.drop_missing
+    )
 
 
 class Block:
@@ -46,15 +59,12 @@ class Block:
         def pick(array: Any) -> Any:
             return array if rows is None or array is None else array[rows]
 
-        numbers = [pick(array) for array in self.numbers]
-        return _core.Batch(
-            len(numbers[0]),
-            numbers,
+        return batch_of(
+            [pick(array) for array in self.numbers],
             [pick(factor.codes) for factor in self.factors],
             pick(self.weights),
             pick(self.subset),
-            _core.WeightRule.WHOLE if self.options.frequency else _core.WeightRule.NOT_NEGATIVE,
-            self.options.drop_missing,
+            self.options,
         )
 
     def complete_rows(self) -> Array:
@@ -84,6 +94,26 @@ class Block:
         return DataError(f"Column {name} is infinite in {where}. Correct it, or set it to NaN.")
 
 
+def _needs_of(
+    nodes: Sequence[Node], categories: frozenset[str], grouping: Sequence[str] = ()
+) -> Needs:
+    numeric: set[str] = set()
+    columns, categorical = [], {*categories, *grouping}
+    for node in nodes:
+        columns += columns_in(node)
+        if node.kind != "column":
+            (categorical if node.text == "C" else numeric).update(columns_in(node))
+        elif node.text not in categories:
+            categorical.discard(node.text)
+    return Needs(tuple(dict.fromkeys(columns)), frozenset(numeric), frozenset(categorical))
+
+
+@functools.lru_cache(maxsize=128)
+def _needs_to_fit(formula: Formula, categories: frozenset[str], grouping: tuple[str, ...]) -> Needs:
+    needs = _needs_of([formula.response, *formula.variables()], categories, grouping)
+    return needs._replace(numeric=needs.numeric.union(columns_in(formula.response)))
+
+
 class Recipe(NamedTuple):
     formula: Formula
     options: Options
@@ -94,23 +124,15 @@ class Recipe(NamedTuple):
 
     def needs(self, variables: Sequence[Node] | None = None) -> Needs:
         """For fitting, or else for predicting from these variables."""
-        fitting = variables is None
-        nodes = (
-            [self.formula.response, *self.formula.variables()] if variables is None else variables
-        )
-        numeric = self.options.numeric_columns() if fitting else []
-        numeric += columns_in(self.formula.response) if fitting else []
-        categorical = [*self.options.categorical]
-        categorical += self.options.grouping.columns if fitting and self.options.grouping else ()
-        columns = []
-        for node in nodes:
-            columns += columns_in(node)
-            if node.kind == "column" and node.text not in self.options.categorical:
-                categorical = [name for name in categorical if name != node.text]
-            elif node.kind != "column":
-                (categorical if node.text == "C" else numeric).extend(columns_in(node))
-        columns += self.options.columns() if fitting else []
-        return Needs(tuple(dict.fromkeys(columns)), frozenset(numeric), frozenset(categorical))
+        options, formula = self.options, self.formula
+        if variables is not None:
+            return _needs_of(variables, options.categorical)
+        grouping = options.grouping.columns if options.grouping else ()
+        needs = _needs_to_fit(formula, options.categorical, grouping)
+        if not (extra := options.columns()):
+            return needs
+        columns = tuple(dict.fromkeys([*needs.columns, *extra]))
+        return Needs(columns, needs.numeric.union(options.numeric_columns()), needs.categorical)
 
     def block(self, chunk: Chunk) -> Block:
         """For a first pass: the factors and their levels are as this chunk has them."""
@@ -182,6 +204,28 @@ class Recipe(NamedTuple):
         if count := np.count_nonzero(bad if block.subset is None else bad & block.subset):
             block.undefined[node] = int(count)
         return values
+
+
+@functools.lru_cache(maxsize=32)
+def _formula(response: str, names: tuple[str, ...] | int, intercept: bool) -> Formula:
+    columns = [f"x{j + 1}" for j in range(names)] if isinstance(names, int) else names
+    if repeated := [name for name, count in Counter(columns).items() if count > 1]:
+        raise DataError(f"Each column needs its own name, but {listing(repeated)} is repeated.")
+    return Formula.of_columns(response, columns, intercept)
+
+
+def matrix_recipe(
+    width: int, names: Sequence[str] | None, response: str | None, intercept: bool, options: Options
+) -> Recipe:
+    if names is not None and len(names) != width:
+        raise DataError(f"names has {len(names):,} entries, but X has {width:,} columns.")
+    if not 0 < width + intercept <= MOST_COEFFICIENTS:
+        raise DataError(
+            f"A model needs from 1 to {MOST_COEFFICIENTS:,} coefficients, and this one has "
+            f"{width + intercept:,}. X must have a row for each observation."
+        )
+    formula = _formula(response or "y", width if names is None else tuple(names), intercept)
+    return Recipe(formula, options, {}, from_matrix=True)
 
 
 def _settle_sizes(block: Block) -> None:

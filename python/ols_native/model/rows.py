@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -81,10 +81,13 @@ class Rows:
             )
 
 
-def stateful_arguments(formula: Formula) -> list[Node]:
+@functools.lru_cache(maxsize=128)
+def stateful_arguments(formula: Formula) -> Sequence[Node]:
     """The arguments of center() and scale(), inner ones first."""
     calls = (node for root in (formula.response, *formula.variables()) for node in walk(root))
-    return list(dict.fromkeys(n.parts[0] for n in calls if n.kind == "call" and n.text in STATEFUL))
+    return tuple(
+        dict.fromkeys(n.parts[0] for n in calls if n.kind == "call" and n.text in STATEFUL)
+    )
 
 
 def rows_for(source: Source, formula: Formula, options: Options, second_pass: bool) -> Rows:

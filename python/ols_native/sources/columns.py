@@ -1,11 +1,13 @@
 """One column of any library, as numbers that the core can read or as categories."""
 
 import datetime
+import functools
 import numbers
 from typing import Any, TypeGuard
 
 import numpy as np
 
+from .. import _core
 from ..basics import Array
 from ..errors import DataError, quoted
 from .categories import Categories, booleans, encoded, encoded_text, objects, pooled
@@ -15,7 +17,12 @@ Column = Array | Categories
 
 def library_of(value: object) -> str:
     """Tells frame libraries apart without importing any, subclasses included."""
-    for cls in type(value).__mro__:
+    return _library_of_type(type(value))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=64)
+def _library_of_type(kind: type) -> str:
+    for cls in kind.__mro__:
         library = cls.__module__.partition(".")[0]
         if library in ("pandas", "polars", "pyarrow", "dask", "scipy"):
             return library
@@ -117,25 +124,35 @@ def _from_pandas(series: Any, name: str) -> Column:
     return _from_numpy(np.asarray(array), name)
 
 
+def _polars_codes(series: Any, count: int) -> Array:
+    import polars as pl
+
+    codes = series.to_physical()
+    if codes.null_count() or codes.dtype == pl.UInt32:
+        narrow = pl.Int8 if count < 1 << 7 else pl.Int16 if count < 1 << 15 else pl.Int32
+        codes = codes.cast(narrow, wrap_numerical=True).fill_null(-1)
+    array: Array = codes.to_numpy()
+    return array
+
+
 def _from_polars(series: Any, name: str) -> Column:
     import polars as pl
 
     dtype = series.dtype
+    if dtype.is_float():
+        return readable(series.to_numpy(), name)
     if dtype == pl.String:
         return encoded_text(series)
     if dtype == pl.Boolean:
         return booleans(series.cast(pl.Int8).fill_null(-1).to_numpy())
     if dtype == pl.Enum:
-        codes = series.to_physical()
-        if codes.null_count():
-            codes = codes.cast(pl.Int16 if len(dtype.categories) < 1 << 15 else pl.Int32)
-        return pooled(
-            codes.fill_null(-1 if codes.null_count() else 0).to_numpy(),
-            dtype.categories.to_list(),
-            declared=True,
-        )
+        codes = _polars_codes(series, len(dtype.categories))
+        return pooled(codes, dtype.categories.to_list(), declared=True)
     if dtype == pl.Categorical:
-        return encoded_text(series.cast(pl.String))
+        # Its codes are shared with every other such column in the process, so they may be large.
+        top = series.to_physical().max() or 0
+        codes, first_rows = _core.encode_items(_polars_codes(series, top + 1))
+        return pooled(codes, series.gather(first_rows).to_list())
     if dtype == pl.Object:
         return _from_objects(objects(series.to_list()), name)
     if dtype in (pl.Decimal, pl.Int128, pl.Null) or (dtype.is_integer() and series.null_count()):

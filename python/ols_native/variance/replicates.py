@@ -27,8 +27,7 @@ def _weight_moments(names: Sequence[str], threads: int, block: Block) -> _core.M
 
     def accumulate() -> _core.Moments:
         numbers = [chunk.numbers(name) for name in names]
-        rule = _core.WeightRule.NOT_NEGATIVE
-        batch = _core.Batch(chunk.rows, numbers, [], None, block.subset, rule, False)
+        batch = _core.Batch(chunk.rows, numbers, [], None, block.subset, False, False)
         try:
             return _core.accumulate(
                 _core.Layout(len(names) - 1, 0, [], 0, [], []), batch, False, threads

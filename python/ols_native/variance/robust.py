@@ -1,5 +1,7 @@
 """Heteroskedasticity-consistent and clustered covariances."""
 
+import math
+
 import numpy as np
 
 from .. import _core
@@ -9,16 +11,35 @@ from ..model.estimate import Estimate
 from .covariance import Covariance
 from .scores import Scores, Spread, confined_levels
 
-_ADJUSTMENTS = {"HC2": _core.Adjustment.LEVERAGE, "HC3": _core.Adjustment.SQUARED_LEVERAGE}
+_ADJUSTMENTS = {
+    "HC0": _core.Adjustment.NONE,
+    "HC1": _core.Adjustment.NONE,
+    "HC2": _core.Adjustment.LEVERAGE,
+    "HC3": _core.Adjustment.SQUARED_LEVERAGE,
+}
+
+
+def _sandwich(estimate: Estimate, kind: str, sums: Floats) -> Covariance:
+    middle = _core.whiten(estimate.solution, sums, True, estimate.threads)
+    if kind == "HC1":
+        middle *= estimate.nobs / (estimate.df_resid or math.nan)
+    return Covariance(kind, f"robust to unequal variances ({kind})", middle)
+
+
+def heteroskedastic_of_batch(
+    estimate: Estimate, batch: _core.Batch, kind: str
+) -> Covariance | None:
+    """For a model without factors. None if any row has leverage 1."""
+    sums, _, saturated = _core.row_products(
+        estimate.solution, batch, _ADJUSTMENTS[kind], None, estimate.threads
+    )
+    return None if saturated else _sandwich(estimate, kind, sums)
 
 
 def heteroskedastic(estimate: Estimate, kind: str) -> Covariance:
     scores = Scores(estimate)
-    products = scores.by_slot(_ADJUSTMENTS.get(kind, _core.Adjustment.NONE))
-    middle = scores.whitened(products)
-    if kind == "HC1":
-        middle *= ratio(estimate.nobs, estimate.df_resid)
-    result = Covariance(kind, f"robust to unequal variances ({kind})", middle)
+    products = scores.by_slot(_ADJUSTMENTS[kind])
+    result = _sandwich(estimate, kind, products.sums)
     if not (rows := products.saturated):
         return result._replace(notes=tuple(confined_levels(estimate, None, "row")))
     shown = "; ".join(rows[:5]) + (f"; and {len(rows) - 5:,} more" if len(rows) > 5 else "")

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from ..basics import Array, Floats, lazy
-from ..errors import DataError, listing
+from ..errors import changed_between_passes, listing
 from ..model.estimate import Estimate
 from ..model.groups import Census, Partition, grouped
 from ..model.recipe import Block
@@ -26,7 +26,7 @@ def add_sums(a: Floats, b: Floats) -> Floats:
 
 def require_same_rows(estimate: Estimate, used: float) -> None:
     if used != estimate.totals.moments.used:
-        raise DataError("The data changed between two passes over them. Fit them again.")
+        raise changed_between_passes()
 
 
 class RowProducts(NamedTuple):
@@ -62,14 +62,13 @@ class _Groups(NamedTuple):
 
 def _row_products(
     adjustment: _core.Adjustment,
-    groups: _Groups | None,
-    factors: Floats,
+    factors: tuple[_Groups, Floats] | None,
     estimate: Estimate,
     block: Block,
 ) -> RowProducts:
-    codes = None if groups is None else groups.codes(block)
+    by_group = None if factors is None else (factors[0].codes(block), factors[1])
     sums, used, saturated = _core.row_products(
-        estimate.solution, block.batch(), adjustment, codes, factors, estimate.threads
+        estimate.solution, block.batch(), adjustment, by_group, estimate.threads
     )
     return RowProducts(sums, used, [block.chunk.place.describe(row) for row in saturated])
 
@@ -127,10 +126,8 @@ class Scores:
         factors: Floats | None = None,
     ) -> RowProducts:
         """The sum of u u' over rows, each times the factor of its unit in the census."""
-        groups = None if factors is None else _Groups(self.census, None)
-        summarize = functools.partial(
-            _row_products, adjustment, groups, np.empty(0) if factors is None else factors
-        )
+        by_group = None if factors is None else (_Groups(self.census, None), factors)
+        summarize = functools.partial(_row_products, adjustment, by_group)
         result = self.estimate.fold(summarize, _add_row_products)
         require_same_rows(self.estimate, result.used)
         return result
