@@ -44,7 +44,6 @@ add_library(ols_core STATIC
   cpp/rows/encoder.cpp
   cpp/rows/frame.cpp
   cpp/rows/layout.cpp
-  cpp/rows/records.cpp
   cpp/rows/tile.cpp
   cpp/runtime/executor.cpp
   cpp/scores/directions.cpp

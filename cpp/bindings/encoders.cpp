@@ -73,12 +73,14 @@ auto text_by_offsets(const Chunk& chunk) {
   };
 }
 
+constexpr Index kViewBytes = 16;
+constexpr Index kInlineBytes = 12;
+
 auto text_by_views(const Chunk& chunk) {
   return [buffers = chunk.buffers](Index row) {
-    constexpr std::int32_t kInline = 12;
-    const char* view = buffers[1] + row * 16;
+    const char* view = buffers[1] + row * kViewBytes;
     const auto size = read<std::int32_t>(view);
-    if (size <= kInline) return std::string_view(view + 4, size);
+    if (size <= kInlineBytes) return std::string_view(view + 4, size);
     return std::string_view(
         buffers[2 + read<std::int32_t>(view + 8)] + read<std::int32_t>(view + 12), size);
   };
@@ -97,17 +99,46 @@ py::array narrowest_codes(Index rows, const Fill& fill) {
   return attempt(std::int32_t{}).value_or(py::array());
 }
 
-template <class Code, class Text>
-bool encode_chunk(Encoder& encoder, const Chunk& chunk, const Text text, Code* __restrict out) {
+template <class Code, class CodeOf>
+bool encode_rows(const Chunk& chunk, Code* __restrict out, const CodeOf code_of) {
   const char* valid = chunk.null_count != 0 ? chunk.buffers[0] : nullptr;
   const Index end = chunk.offset + chunk.length;
   for (Index row = chunk.offset; row < end; ++row) {
     const bool present = valid == nullptr || (valid[row / 8] >> (row % 8) & 1) != 0;
-    const std::int32_t code = present ? encoder.code(text(row)) : -1;
+    const std::int32_t code = present ? code_of(row) : -1;
     if (code > std::numeric_limits<Code>::max()) return false;
     *out++ = static_cast<Code>(code);
   }
   return true;
+}
+
+template <class Code, class Text>
+bool encode_chunk(Encoder& encoder, const Chunk& chunk, const Text text, Code* out) {
+  return encode_rows(chunk, out, [&encoder, text](Index row) { return encoder.code(text(row)); });
+}
+
+// A short text lies within its view, so equal views mean equal texts, and need no lookup.
+template <class Code>
+bool encode_views(Encoder& encoder, const Chunk& chunk, Code* __restrict out) {
+  struct Seen {
+    std::uint64_t head = UINT64_MAX;
+    std::uint64_t tail = 0;
+    std::int32_t code = 0;
+  };
+  constexpr int kBits = 10;
+  std::vector<Seen> seen(1 << kBits);
+  const char* views = chunk.buffers[1];
+  return encode_rows(chunk, out, [&, recent = seen.data(), text = text_by_views(chunk)](Index row) {
+    const auto head = read<std::uint64_t>(views + row * kViewBytes);
+    const auto tail = read<std::uint64_t>(views + row * kViewBytes + 8);
+    Seen& entry = recent[(head + tail * kOddHash) * kOddHash >> (64 - kBits)];
+    if (entry.head == head && entry.tail == tail) [[likely]]
+      return entry.code;
+    const std::string_view label = text(row);
+    const std::int32_t code = encoder.code(label);
+    if (length(label) <= kInlineBytes) entry = {head, tail, code};
+    return code;
+  });
 }
 
 py::tuple encode_text(const py::capsule& capsule) {
@@ -131,7 +162,7 @@ py::tuple encode_text(const py::capsule& capsule) {
     const py::gil_scoped_release release;
     for (const Chunk& chunk : chunks) {
       const auto encode = [&](auto text) { return encode_chunk(encoder, chunk, text, out); };
-      if (format == "vu" && !encode(text_by_views(chunk))) return false;
+      if (format == "vu" && !encode_views(encoder, chunk, out)) return false;
       if (format == "u" && !encode(text_by_offsets<std::int32_t>(chunk))) return false;
       if (format == "U" && !encode(text_by_offsets<std::int64_t>(chunk))) return false;
       out += chunk.length;

@@ -2,8 +2,8 @@
 #include <pybind11/native_enum.h>
 
 #include "bindings/convert.hpp"
+#include "kernels/dispatch.hpp"
 #include "rows/layout.hpp"
-#include "rows/records.hpp"
 
 namespace ols::python {
 
@@ -69,7 +69,12 @@ void bind_rows(py::module_& module) {
       .value("BAD_WEIGHT", Fault::bad_weight)
       .finalize();
   bind_bad_value(module);
-  module.def("regular_records", regular_records, py::call_guard<py::gil_scoped_release>());
+  module.def(
+      "regular_records",
+      [](std::string_view text, char separator, Index fields) {
+        return kernels().regular_records(text.data(), length(text), separator, fields);
+      },
+      py::call_guard<py::gil_scoped_release>());
   py::class_<HeldBatch>(module, "Batch").def(py::init(&make_batch));
   py::class_<Layout>(module, "Layout")
       .def(py::init(&make_layout))

@@ -186,6 +186,11 @@ struct Kernels {
   // totals[group] += weight * x, except that the last dense column counts rows.
   void (*group_totals)(SparseRows x, const std::int32_t* groups, Values weights, Sums totals,
                        Lookahead ahead);
+
+  // The number of records in delimited text that ends with a newline, or -1 unless each has exactly
+  // `fields` fields, none is empty, and quotes stand only around whole fields. A reader that skips
+  // unwanted fields checks none of this, and would shift or merge rows in silence.
+  Index (*regular_records)(const char* text, Index size, char separator, Index fields);
 };
 
 }  // namespace ols

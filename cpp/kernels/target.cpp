@@ -3,6 +3,7 @@
 #include "kernels/pack.hpp"
 #include "kernels/project.hpp"
 #include "kernels/quadratic.hpp"
+#include "kernels/records.hpp"
 #include "kernels/rowwise.hpp"
 #include "kernels/scatter.hpp"
 #include "kernels/sparse.hpp"
@@ -41,6 +42,7 @@ const Kernels OLS_TABLE(OLS_TARGET) = {
     .quadratic = quadratic,
     .studentize = studentize,
     .group_totals = group_totals,
+    .regular_records = regular_records,
 };
 
 }  // namespace ols

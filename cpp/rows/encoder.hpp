@@ -10,6 +10,8 @@
 
 namespace ols {
 
+constexpr std::uint64_t kOddHash = 0x9E3779B97F4A7C15;
+
 class Encoder {
  public:
   // The label's bytes must outlive the encoder.
@@ -60,11 +62,10 @@ class Encoder {
 
   [[nodiscard, gnu::always_inline]] std::uint64_t hash(const Key& key,
                                                        std::string_view label) const {
-    constexpr std::uint64_t kOdd = 0x9E3779B97F4A7C15;
     const auto mix = [](std::uint64_t sum, std::uint64_t next) {
-      return (sum ^ (sum >> 32) ^ next) * kOdd;
+      return (sum ^ (sum >> 32) ^ next) * kOddHash;
     };
-    std::uint64_t sum = mix((key.head + key.size) * kOdd, key.tail);
+    std::uint64_t sum = mix((key.head + key.size) * kOddHash, key.tail);
     for (std::size_t at = 8; at + 8 < label.size(); at += 8) {
       sum = mix(sum, word<std::uint64_t>(label.data() + at));
     }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "kernels/dispatch.hpp"
 #include "rows/encoder.hpp"
-#include "rows/records.hpp"
 #include "runtime/executor.hpp"
 #include "tests/check.hpp"
 
@@ -44,12 +44,15 @@ TEST(labels_that_differ_in_one_byte_get_their_own_codes) {
 }
 
 TEST(only_regular_records_are_counted) {
+  const auto count = [](const std::string& text) {
+    return kernels().regular_records(text.data(), length(text), ',', 2);
+  };
   for (std::size_t padding = 1; padding < 70; ++padding) {
     const std::string start = std::string(padding, 'x') + ",b\n";
-    CHECK(regular_records(start + "\"a,\n\"\"\",\r\n", ',', 2) == 2);
+    CHECK(count(start + "\"a,\n\"\"\",\r\n") == 2);
     for (const char* rest :
          {"a\n", "a,b,c\n", ",\n", "a\"b\",c\n", "\"a\"b,c\n", "a,\"b\n", "a\r,b\n", "a,b"}) {
-      CHECK(regular_records(start + rest, ',', 2) == -1);
+      CHECK(count(start + rest) == -1);
     }
   }
 }

@@ -47,7 +47,7 @@ _one_form = functools.partial(unicodedata.normalize, "NFKC")
 
 def _marks_that_fit(cell: str) -> str:
     cell = cell.replace("−", "-")
-    return "".join(mark for mark, pattern in _SPELLINGS.items() if pattern.match(cell))
+    return "".join([mark for mark, pattern in _SPELLINGS.items() if pattern.match(cell)])
 
 
 class Cells:
@@ -81,7 +81,7 @@ class Cells:
 
     def decimal_mark(self, cells: Iterable[str]) -> str | None:
         """The mark that most cells need, if any needs one."""
-        votes = [_marks_that_fit(cell.strip()) for cell in dict.fromkeys(cells)]
+        votes = [_marks_that_fit(c.strip()) for c in dict.fromkeys(cells) if not c.isalnum()]
         dots, commas = votes.count("."), votes.count(",")
         return self.scan.decimal or (None if dots == commas == 0 else "," if commas > dots else ".")
 

@@ -23,6 +23,8 @@ def tidied(text: str) -> str:
 
 
 def _key(name: str) -> str:
+    if name.isascii():
+        return " ".join(name.lower().split())
     return unicodedata.normalize("NFKC", tidied(name)).casefold()
 
 
@@ -108,7 +110,11 @@ def records_of(text: str, separator: str, most: int) -> list[list[str]]:
 def find_layout(text: str, mentioned: Sequence[str], separators: str) -> tuple[str, int] | None:
     """The separator and the header's row, from the start of a text file."""
     options = []
+    # All the separators that do not occur would give the same single column.
+    absent = [separator for separator in separators if separator not in text]
     for preference, separator in enumerate(separators):
+        if separator in absent[1:]:
+            continue
         records = records_of(text, separator, DEEPEST_HEADER)
         if header := find_header(records, mentioned):
             width = len(records[header.row])
