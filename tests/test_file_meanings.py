@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ols_native as ols
+from ols_native import _core
 from oracles import assert_same_fit
 
 
@@ -72,3 +73,16 @@ def test_a_total_row_is_no_respondent(tmp_path, y, suffix):
     (data.to_csv if suffix == "csv" else data.to_excel)(path := tmp_path / f"s.{suffix}")
     with pytest.raises(ols.DataError, match=r"Row 62 .*'Total'"):
         ols.lm("y ~ x", path)
+
+
+def test_a_file_edited_between_the_two_passes_of_a_fit(tmp_path, monkeypatch):
+    path, solve = tmp_path / "data.csv", _core.solve
+    path.write_text("y,x\n1,1\n3,2\n2,3\n5,4\n")
+
+    def edit_and_solve(*arguments):
+        path.write_text("y,x\n1,1\n3,2\n2,3\n50,4\n")
+        return solve(*arguments)
+
+    monkeypatch.setattr(_core, "solve", edit_and_solve)
+    with pytest.raises(ols.DataError, match="has changed since it was first read"):
+        ols.lm("y ~ x", path, cov="HC1")

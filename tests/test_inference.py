@@ -245,3 +245,12 @@ def test_forward_stops_at_an_exact_fit(options):
         assert ols.forward(
             "y ~ z + a + x + b", DATA.assign(y=2 * DATA["x"] + 1), **options
         ).order == ["x"]
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_condition_number_is_that_of_unit_columns(rng, intercept):
+    X = rng.normal(30, 1, (500, 3)) * [1, 1e6, 1e-6]
+    columns = np.column_stack([np.ones(500), X]) if intercept else X
+    expected = np.linalg.cond(columns / np.linalg.norm(columns, axis=0))
+    fit = ols.fit(X, rng.standard_normal(500), intercept=intercept)
+    assert fit.condition_number == pytest.approx(expected, rel=1e-10)

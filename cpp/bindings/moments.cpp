@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "bindings/convert.hpp"
 #include "moments/accumulate.hpp"
@@ -111,6 +112,12 @@ py::array_t<double> centred(const Moments& moments) {
   return to_array(std::move(result));
 }
 
+py::array_t<double> dense_products(const Moments& moments) {
+  std::vector<Index> columns(moments.layout.dense());
+  std::iota(columns.begin(), columns.end(), 0);
+  return to_array(moments.gram(columns, columns));
+}
+
 using Indices = py::array_t<std::int32_t, kPacked>;
 
 std::optional<Moments> sum_sparse(Index columns, const Indices& starts, const Indices& indices,
@@ -153,6 +160,7 @@ void bind_moments(py::module_& module) {
       .def("headcounts",
            [](const Moments& self, Index term) { return to_array(self.headcounts(term)); })
       .def("means", means)
+      .def("dense_products", dense_products)
       .def("centred", centred)
       .def("same_as", &Moments::same_as)
       .def("relabelled", relabelled, py::call_guard<py::gil_scoped_release>())

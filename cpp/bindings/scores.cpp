@@ -161,6 +161,10 @@ void bind_scores(py::module_& module) {
       .value("SATURATED", Adjustment::saturated)
       .finalize();
   py::class_<Coefficients>(module, "Coefficients")
+      .def("by_slot",
+           [](const Coefficients& self) {
+             return py::array_t<double>(self.slots(), self.values().hi);
+           })
       .def_static("residual", &Coefficients::residual)
       .def_static("fitted", &Coefficients::fitted)
       .def_static("departure", &Coefficients::departure)

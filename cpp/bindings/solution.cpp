@@ -13,6 +13,14 @@ int response_exponent(const Solution& solution) {
   return solution.frame.exponents[solution.layout.direct];
 }
 
+bool transforms_regressors(const Solution& solution) {
+  for (Index source = 0; source < solution.layout.direct; ++source) {
+    if (solution.frame.exponents[source] != 0 || solution.frame.shifts[source + 1] != 0)
+      return true;
+  }
+  return false;
+}
+
 // A read-only array in the units of the coefficients.
 template <class Value>
 py::array_t<double> per_coefficient(const Solution& solution, const Value& value) {
@@ -92,6 +100,10 @@ void bind_solution(py::module_& module) {
       .def_readonly("rss_error", &Solution::rss_error)
       .def_readonly("needs_refining", &Solution::needs_refining)
       .def_readonly("needs_exact", &Solution::needs_exact)
+      .def_readonly("sensitive", &Solution::sensitive)
+      .def_property_readonly("transforms_regressors", transforms_regressors)
+      .def_property_readonly("response_shift",
+                             [](const Solution& self) { return self.frame.shifts.back(); })
       .def_property_readonly("slots", [](const Solution& self) { return length(self.model.slots); })
       .def_property_readonly("is_full_rank",
                              [](const Solution& self) { return self.rank == length(self.params); })

@@ -214,8 +214,9 @@ void run_blocks(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead 
 }
 
 inline void dots(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead ahead) {
-  const bool wide = b.count > (depth < 128 ? 2 * kLanes : 88) && a.count >= 2 * kOuterHeight;
-  if (sums.lo == nullptr && wide) {
+  // SSE2, the one target without fused operations, also cannot repeat a value as it loads it.
+  const bool wide = depth < 128 ? b.count > 2 * kLanes : kFused && b.count > 88;
+  if (sums.lo == nullptr && wide && a.count >= 2 * kOuterHeight) {
     outer_products(a, b, depth, lower, sums, ahead);
   } else if (sums.lo == nullptr) {
     run_blocks<PlainBlock>(a, b, depth, lower, sums, ahead);

@@ -1,10 +1,12 @@
 """Types and small tools that every stage uses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, NoReturn, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
+
+from . import _core
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -37,6 +39,17 @@ class Frozen:
 
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
+
+
+def mapped(work: Callable[[Any], T], items: Iterable[Any], threads: int) -> Iterator[T]:
+    """`map`, for work that releases the GIL. Zero threads stands for the default."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads or _core.default_threads()) as pool:
+        yield from pool.map(work, items)
 
 
 def read_only(array: Array) -> Array:

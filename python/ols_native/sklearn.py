@@ -10,7 +10,7 @@ from .errors import require
 
 require("sklearn", "sklearn")
 from sklearn.base import BaseEstimator, RegressorMixin  # noqa: E402
-from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data  # noqa: E402
 
 
 class OLSRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -51,6 +51,10 @@ class OLSRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", reset=False)
-        result: Floats = X @ self.coef_ + self.intercept_
+        X = validate_data(self, X, accept_sparse="csr", reset=False, ensure_all_finite=False)
+        with np.errstate(invalid="ignore"):
+            result: Floats = X @ self.coef_ + self.intercept_
+        # A bad value shows in the result, which is far quicker to search than X.
+        if not np.isfinite(result).all():
+            assert_all_finite(X, input_name="X", estimator_name=type(self).__name__)
         return result

@@ -9,7 +9,7 @@ from ..model.blueprint import blueprint_of
 from ..model.estimate import Estimate, lasting_totals
 from ..model.options import Options
 from ..model.recipe import matrix_recipe
-from ..model.rows import Rows
+from ..model.sparse import matrix_rows
 from ..model.totals import Totals
 from ..sources.arrays import ArraySource
 from .arguments import drops_missing, flag, thread_count
@@ -54,7 +54,7 @@ class Accumulator:
         recipe = matrix_recipe(
             part._width, self._names or part._columns, None, self._intercept, options
         )
-        part._moments = lasting_totals(Rows(source, recipe)).moments
+        part._moments = lasting_totals(matrix_rows(source, recipe)).moments
         self.__dict__.update((self + part).__dict__)
         return self
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..model.estimate import estimate_from
 from ..model.options import Options
 from ..model.recipe import matrix_recipe
-from ..model.rows import Rows
+from ..model.sparse import matrix_rows
 from ..sources.arrays import name_of
 from ..sources.open import open_arrays
 from ..sources.tables import is_table, table_source
@@ -115,4 +115,4 @@ def fit_matrix(
     source, width, own_names = open_arrays(X, {"y": y, **weighting, **clusters})
     names = checked_names(own_names if names is None else names)
     recipe = matrix_recipe(width, names, name_of(y), intercept, options)
-    return finished(estimate_from(Rows(source, recipe)), errors)
+    return finished(estimate_from(matrix_rows(source, recipe)), errors)

@@ -11,7 +11,7 @@ from ..formula.terms import Formula
 from ..inference.distributions import checked_alpha, stats, two_sided_p
 from ..model.options import Options
 from ..model.recipe import Recipe
-from ..model.rows import Rows
+from ..model.sparse import matrix_rows
 from ..sources.arrays import ArraySource, name_of
 from ..table import Table
 from .arguments import drops_missing, thread_count
@@ -96,7 +96,7 @@ def correlation(
         raise DataError(
             f"A correlation needs from 2 to {MOST_COEFFICIENTS:,} columns, not {len(names):,}."
         )
-    rows = Rows(source, Recipe(formula, options, {}, from_matrix=True))
+    rows = matrix_rows(source, Recipe(formula, options, {}, from_matrix=True))
     moments = rows.totals(exact=False).moments
     if moments.used < 3:
         raise DataError(f"A correlation needs at least 3 complete rows, and n = {moments.used}.")

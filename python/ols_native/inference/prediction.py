@@ -13,9 +13,11 @@ from ..errors import DataError, NotAvailableError, quoted, suggestion
 from ..formula.expressions import label
 from ..model.estimate import Estimate
 from ..model.recipe import Block, unknown_level
+from ..model.sparse import sparse_values
 from ..model.totals import require_defined
 from ..sources.arrays import ArraySource, as_array
 from ..sources.categories import looked_up
+from ..sources.columns import library_of
 from ..sources.open import open_source
 from ..sources.source import Chunk, Source
 from ..sources.tables import is_table
@@ -121,13 +123,15 @@ def _evaluate(
 
 
 def predictions(estimate: Estimate, new: Any) -> Floats:
-    wanted, solution = fitted(estimate), estimate.solution
-    if type(new) is np.ndarray and estimate.recipe.from_matrix and solution.is_full_rank:
-        # For a few rows, the general way would cost many times the arithmetic.
-        values = _core.evaluate_array(solution, new, *wanted[0], estimate.threads)
-        if values is not None:
-            return values
-    return on_new_rows(estimate, new, wanted)[0]
+    wanted, solution, values = fitted(estimate), estimate.solution, None
+    ((coefficients, unit),) = wanted
+    # The general way costs many times the arithmetic of a few rows, or of sparse ones.
+    if estimate.recipe.from_matrix and solution.is_full_rank:
+        if type(new) is np.ndarray:
+            values = _core.evaluate_array(solution, new, coefficients, unit, estimate.threads)
+        elif library_of(new) == "scipy" and new.shape[1:] == (solution.slots - 2,) and unit == 1:
+            values = sparse_values(solution, new.tocsr(), coefficients)
+    return on_new_rows(estimate, new, wanted)[0] if values is None else values
 
 
 def on_new_rows(estimate: Estimate, new: Any, wanted: Wanted) -> list[Floats]:

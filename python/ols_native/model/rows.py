@@ -13,7 +13,6 @@ from ..formula.terms import Formula
 from ..sources.source import Chunk, Source
 from .options import Options
 from .recipe import Block, Recipe
-from .sparse import sparse_totals
 from .totals import Totals, add_totals, totals_of
 
 
@@ -55,9 +54,7 @@ class Rows:
         return self.source.fold(needs, functools.partial(_summarize, prepare, summarize), merge)
 
     def totals(self, exact: bool) -> Totals:
-        totals = sparse_totals(self.source, self.recipe) or self.fold(
-            functools.partial(totals_of, exact=exact), add_totals
-        )
+        totals = self.fold(functools.partial(totals_of, exact=exact), add_totals)
         totals.check(self.recipe.options)
         return totals
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _core
-from ..basics import Array, T
+from ..basics import Array, T, mapped
 from ..errors import DataError, quoted, suggestion
 from .categories import Categories, encoded, looked_up, number_in
 from .columns import Column
@@ -70,11 +69,8 @@ class Chunk:
         for name in names:
             start = time.perf_counter()
             results.append(work(name))
-            if time.perf_counter() - start > _WORTH_THREADS and threads != 1:
-                from concurrent.futures import ThreadPoolExecutor
-
-                with ThreadPoolExecutor(threads or _core.default_threads()) as pool:
-                    return [*results, *pool.map(work, names[len(results) :])]
+            if time.perf_counter() - start > _WORTH_THREADS:
+                return [*results, *mapped(work, names[len(results) :], threads)]
         return results
 
     def load(self, names: Collection[str], threads: int) -> None:

@@ -8,6 +8,7 @@ from .. import _core
 from ..basics import Floats, ratio
 from ..errors import DataError, counted, quoted
 from ..model.estimate import Estimate
+from ..model.sparse import SparseRows
 from .covariance import Covariance
 from .scores import Scores, Spread, confined_levels
 
@@ -37,6 +38,12 @@ def heteroskedastic_of_batch(
 
 
 def heteroskedastic(estimate: Estimate, kind: str) -> Covariance:
+    if (
+        kind in ("HC0", "HC1")
+        and isinstance(estimate.rows, SparseRows)
+        and (sums := estimate.rows.score_products(estimate.solution)) is not None
+    ):
+        return _sandwich(estimate, kind, sums)
     scores = Scores(estimate)
     products = scores.by_slot(_ADJUSTMENTS[kind])
     result = _sandwich(estimate, kind, products.sums)

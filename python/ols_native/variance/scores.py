@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from ..basics import Array, Floats, lazy
+from ..basics import Array, Floats, lazy, mapped
 from ..errors import changed_between_passes, listing
 from ..model.estimate import Estimate
 from ..model.groups import Census, Partition, grouped
@@ -17,6 +17,9 @@ from ..sources.categories import looked_up
 # The most group totals that are held at once. A stream is read again for each such share.
 _MOST_TOTALS_IN_MEMORY = 1 << 21
 _MOST_TOTALS_OF_STREAM = 1 << 22
+# Rows in memory need not be read again, so their shares are small, and each thread takes its own.
+_TOTALS_IN_CACHE = 1 << 18
+_FEWEST_GROUPS = 1024
 
 
 def add_sums(a: Floats, b: Floats) -> Floats:
@@ -77,23 +80,25 @@ def _add_row_products(a: RowProducts, b: RowProducts) -> RowProducts:
     return RowProducts(add_sums(a.sums, b.sums), a.used + b.used, a.saturated + b.saturated)
 
 
-def _totals(groups: _Groups, share: range, whole: bool, estimate: Estimate, block: Block) -> Floats:
+def _totals(
+    groups: _Groups, share: range, whole: bool, threads: int, estimate: Estimate, block: Block
+) -> Floats:
     if whole:
         batch, codes = block.batch(), groups.codes(block)
     else:
         if block.memo.get("groups") is not groups:
-            codes = groups.codes(block)
+            codes = groups.codes(block).astype(np.int32, copy=False)
             order = None if (codes[1:] >= codes[:-1]).all() else np.argsort(codes)
             block.memo.update(
                 groups=groups, order=order, codes=codes if order is None else codes[order]
             )
-        codes, order = block.memo["codes"].astype(np.int32, copy=False), block.memo["order"]
+        codes, order = block.memo["codes"], block.memo["order"]
         rows = slice(*codes.searchsorted(np.array([share.start, share.stop], np.int32)))
         batch, codes = (
             block.batch(rows if order is None else order[rows]),
             codes[rows] - share.start,
         )
-    return _core.group_totals(estimate.solution, batch, codes, len(share), estimate.threads)
+    return _core.group_totals(estimate.solution, batch, codes, len(share), threads)
 
 
 class _Totals(NamedTuple):
@@ -111,9 +116,9 @@ def _coarsened(values: Floats, groups: Partition) -> Floats:
 class Scores:
     def __init__(self, estimate: Estimate) -> None:
         self.estimate = estimate
-        in_memory = estimate.readable_rows().source.in_memory
-        most = _MOST_TOTALS_IN_MEMORY if in_memory else _MOST_TOTALS_OF_STREAM
-        self._share = max(most // estimate.solution.slots, 1024)
+        self._in_memory = estimate.readable_rows().source.in_memory
+        most = _MOST_TOTALS_IN_MEMORY if self._in_memory else _MOST_TOTALS_OF_STREAM
+        self._most_groups = max(most // estimate.solution.slots, _FEWEST_GROUPS)
 
     @property
     def census(self) -> Census:
@@ -135,47 +140,65 @@ class Scores:
     def whitened(self, products: RowProducts) -> Floats:
         return _core.whiten(self.estimate.solution, products.sums, True, self.estimate.threads)
 
-    def _totals(self, groups: _Groups, share: range, count: int) -> _Totals:
+    def _totals(self, groups: _Groups, share: range, count: int, threads: int) -> _Totals:
         estimate = self.estimate
         sums = estimate.fold(
-            functools.partial(_totals, groups, share, len(share) == count), add_sums
+            functools.partial(_totals, groups, share, len(share) == count, threads), add_sums
         )
-        whitened = _core.whiten(estimate.solution, sums, False, estimate.threads)
+        whitened = _core.whiten(estimate.solution, sums, False, threads)
         return _Totals(whitened, np.abs(sums if sums.ndim == 2 else sums[..., 0]))
 
     @lazy
     def _finest(self) -> _Totals:
         count = len(self.census)
-        return self._totals(_Groups(self.census, None), range(count), count)
+        return self._totals(_Groups(self.census, None), range(count), count, self.estimate.threads)
 
-    def _shares(self, groups: Partition | None) -> Iterator[tuple[slice, _Totals]]:
-        if len(self.census) <= self._share:
+    def _spread_of(self, totals: _Totals, factors: Floats | None, threads: int) -> Spread:
+        whitened, sizes = totals
+        weighted = whitened if factors is None else whitened * factors[:, None]
+        return Spread(
+            _core.product(weighted.T, whitened, threads),
+            sizes[:, self.estimate.totals.blueprint.dense - 1].copy(),
+            np.count_nonzero(sizes, axis=0),
+        )
+
+    def _shares(self, groups: Partition | None, factors: Floats | None) -> Iterator[Spread]:
+        threads = self.estimate.threads
+        if len(self.census) <= self._most_groups:
             finest = self._finest
             if groups is not None:
                 finest = _Totals(*(_coarsened(part, groups) for part in finest))
-            yield slice(None), finest
+            yield self._spread_of(finest, factors, threads)
             return
         count = len(self.census) if groups is None else groups.size
         members = _Groups(self.census, None if groups is None else groups.codes)
-        for start in range(0, count, self._share):
-            share = range(start, min(start + self._share, count))
-            yield slice(share.start, share.stop), self._totals(members, share, count)
+        step = _TOTALS_IN_CACHE // self.estimate.solution.slots
+        side_by_side = self._in_memory and step >= _FEWEST_GROUPS
+        step, each = (step, 1) if side_by_side else (self._most_groups, threads)
+
+        def spread_from(start: int) -> Spread:
+            totals = self._totals(members, range(start, min(start + step, count)), count, each)
+            own = None if factors is None else factors[start : start + step]
+            return self._spread_of(totals, own, each)
+
+        # The first share sorts the rows for the others.
+        yield spread_from(0)
+        starts = range(step, count, step)
+        yield from mapped(spread_from, starts, threads if side_by_side else 1)
 
     def spread(self, groups: Partition | None, factors: Floats | None = None) -> Spread:
         """`groups` partitions the census's units; None stands for the units themselves."""
-        estimate = self.estimate
         if groups is not None and groups.size == len(self.census):
             groups = None
-        rank, response = estimate.solution.rank, estimate.totals.blueprint.dense - 1
-        products, reach = np.zeros((rank, rank)), np.zeros(estimate.solution.slots, np.intp)
-        used = []
-        for share, (totals, sizes) in self._shares(groups):
-            weighted = totals if factors is None else totals * factors[share, None]
-            products += _core.product(weighted.T, totals, estimate.threads)
-            reach += np.count_nonzero(sizes, axis=0)
-            used.append(sizes[:, response].copy())
+        shares = self._shares(groups, factors)
+        products, first, reach = next(shares)
+        used = [first]
+        for share in shares:
+            products += share.products
+            reach += share.reach
+            used.append(share.used)
         result = Spread(products, np.concatenate(used), reach)
-        require_same_rows(estimate, result.used.sum())
+        require_same_rows(self.estimate, result.used.sum())
         return result
 
 

@@ -7,10 +7,12 @@ from typing import Any
 
 import polars as pl
 
+from ...basics import lazy
 from ...errors import DataError, listing, quoted, require, suggestion
 from ..columns import Column
 from ..source import Needs, Place
 from .header import DEEPEST_HEADER, find_header, refuse_total_row
+from .overlap import two_at_once
 from .reader import Part, Reader
 
 
@@ -42,8 +44,15 @@ class Workbook(Reader):
     def open(self, mentioned: Sequence[str]) -> None:
         found = {}
         with self._opened() as book:
-            for sheet in self._sheets(book.sheet_names):
-                head = self._load(book, sheet, "string", n_rows=DEEPEST_HEADER).fill_null("").rows()
+            sheets = self._sheets(book.sheet_names)
+            for sheet in sheets:
+                if len(sheets) == 1:
+                    # The first rows cost as much to read as all of them.
+                    self._sheet = sheet
+                    text = self._contents[0]
+                else:
+                    text = self._load(book, sheet, "string", n_rows=DEEPEST_HEADER)
+                head = text.head(DEEPEST_HEADER).fill_null("").rows()
                 if header := find_header(head, mentioned):
                     found[sheet] = header, head[header.row]
         if not found:
@@ -58,13 +67,19 @@ class Workbook(Reader):
         self._sheet = best[0]
         self._header_row, self.header = found[self._sheet][0].row, found[self._sheet][1]
 
+    @lazy
+    def _contents(self) -> list[pl.DataFrame]:
+        """As text, numbers lose digits; as numbers, text is lost. So both are read."""
+
+        def read(dtype: str) -> pl.DataFrame:
+            with self._opened() as book:
+                return self._load(book, self._sheet, dtype)
+
+        return list(two_at_once(read, iter(["string", "float"])))
+
     def parts(self, positions: Mapping[str, int], needs: Needs) -> Iterator[Part]:
         first = self._header_row + 1
-        with self._opened() as book:
-            # As text, numbers lose digits; as numbers, text is lost. So both are read.
-            text, numbers = (
-                self._load(book, self._sheet, dtype)[first:] for dtype in ("string", "float")
-            )
+        text, numbers = (frame[first:] for frame in self._contents)
         filled = (
             text.select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
             .to_series()
@@ -92,6 +107,11 @@ class Workbook(Reader):
         cells, stored = text[:, positions[name]], numbers[:, positions[name]]
         # A date is a number in the file, and a date as text.
         is_number = stored.is_not_null() & cells.cast(pl.Float64, strict=False).is_not_null()
+        if (
+            self.cells.kinds[name] == "number"
+            and is_number.sum() == cells.count() == stored.count()
+        ):
+            return self.cells.column(name, stored, ".", needs, place)
         decimal = self.cells.decimal_mark(cells.filter(~is_number).drop_nulls().head(1000))
         if self.cells.kinds[name] == "number":
             # With an exponent, a stored number cannot be taken for one with grouped thousands.
