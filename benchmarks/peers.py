@@ -13,6 +13,21 @@ def numpy_normal_equations(X, y):
     return params
 
 
+def numpy_sandwich(X, y, weights=None, cov="classical"):
+    """Standard errors of a weighted fit, or robust ones. X holds the constant column."""
+    weighted = X if weights is None else X * weights[:, None]
+    inverse, moment = np.linalg.inv(weighted.T @ X), weighted.T @ y
+    params = inverse @ moment
+    df = len(y) - len(params)
+    if cov == "classical":
+        total = y @ y if weights is None else (y * weights) @ y
+        return np.sqrt((total - params @ moment) / df * inverse.diagonal())
+    residuals = y - X @ params
+    residuals /= np.sqrt(df / len(y)) if cov == "HC1" else 1 - np.vecdot(X @ inverse, weighted)
+    scores = weighted * residuals[:, None]
+    return np.sqrt((inverse @ (scores.T @ scores) @ inverse).diagonal())
+
+
 def tabmat_matrix(frame, columns):
     """With every factor kept as codes, which is its fastest setting. The intercept comes first."""
     frame = frame[columns].astype(

@@ -4,6 +4,8 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
+import polars_ds
 import pytest
 import scipy.sparse
 import statsmodels.api as sm
@@ -12,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import ols_native as ols
 from machine import in_a_new_process
-from peers import numpy_normal_equations, ours
+from peers import numpy_normal_equations, numpy_sandwich, ours
 from workloads import dense
 
 TALL = [(2_000_000, 5), (1_000_000, 10), (1_000_000, 20), (1_000_000, 50), (400_000, 100)]
@@ -119,6 +121,39 @@ def test_against_our_plain_fit(timed, shape, case, most, who):
     )
 
 
+@pytest.mark.parametrize("who", ["ours", "numpy", "statsmodels"])
+@pytest.mark.parametrize("case", ["weights", "HC1", "HC3"])
+@shapes([(200, 5), (5000, 8), (300_000, 12)])
+def test_options(timed, shape, case, who):
+    X, y = dense(*shape)
+    with_ones = sm.add_constant(X)
+    weights, cov = (np.abs(y), "classical") if case == "weights" else (None, case)
+
+    def by_statsmodels():
+        model = sm.OLS(y, with_ones) if weights is None else sm.WLS(y, with_ones, weights)
+        return model.fit(cov_type=cov.replace("classical", "nonrobust")).bse
+
+    calls = {
+        "ours": lambda: ols.fit(X, y, weights=weights, cov=cov).bse,
+        "numpy": lambda: numpy_sandwich(with_ones, y, weights, cov),
+        "statsmodels": by_statsmodels,
+    }
+    timed(f"{shape[0]:,} x {shape[1]} with {case}", who, calls[who], 2)
+
+
+@pytest.mark.parametrize("who", ["ours", "polars-ds"])
+@shapes([(200, 5), (300_000, 12)])
+def test_polars_frame(timed, shape, who):
+    X, y = dense(*shape)
+    frame = pl.DataFrame(X).with_columns(y=y)
+    report = polars_ds.lin_reg_report(*frame.columns[:-1], target="y", add_bias=True)
+    calls = {
+        "ours": lambda: ols.lm("y ~ .", frame).bse[1:],
+        "polars-ds": lambda: frame.select(report).to_series().struct["std_err"].to_numpy()[:-1],
+    }
+    timed(f"lm, polars frame of {shape[0]:,} x {shape[1]}", who, calls[who], 2)
+
+
 @pytest.mark.parametrize("who", ["ours", "lstsq"])
 @shapes([(1_000_000, 10), (1_000_000, 50), (400_000, 100)])
 def test_double_double(timed, shape, who):
@@ -160,13 +195,45 @@ def test_sparse(timed, k, density, who):
     timed(f"sparse 500,000 x {k}, {density:.0%} filled", who, call[who], 2)
 
 
+@pytest.mark.parametrize("who", ["ours", "scipy"])
+@pytest.mark.parametrize("work", ["HC1", "predict"])
+def test_sparse_rows(timed, work, who):
+    X = scipy.sparse.random_array((500_000, 200), density=0.02, format="csr", rng=0)
+    y = np.random.default_rng(0).standard_normal(500_000)
+    fit = ols.fit(X, y, intercept=False)
+
+    def sandwich():
+        inverse = np.linalg.inv((X.T @ X).toarray())
+        scores = scipy.sparse.diags_array(y - X @ (inverse @ (X.T @ y))) @ X
+        middle = (scores.T @ scores).toarray() * (fit.nobs / fit.df_resid)
+        return np.sqrt((inverse @ middle @ inverse).diagonal())
+
+    calls = {
+        "HC1": (lambda: ols.fit(X, y, intercept=False, cov="HC1").bse, sandwich),
+        "predict": (lambda: fit.predict(X), lambda: X @ fit.params),
+    }
+    timed(f"sparse 500,000 x 200, {work}", who, calls[work][who != "ours"], 2)
+
+
 @pytest.mark.parametrize("who", ["ours", "numpy"])
-@pytest.mark.parametrize("work", ["predict", "correlation", "one thread"])
+@shapes([(200, 5), (1_000_000, 20), (100_000, 300)])
+@pytest.mark.parametrize("order", "CF")
+def test_predict(timed, limit, order, shape, who):
+    X, y = dense(*shape, order)
+    fit = ols.fit(X, y)
+    intercept, slopes = fit.params[0], fit.params[1:]
+    race = f"predict, {shape[0]:,} x {shape[1]} {order}"
+    timed(
+        race, who, (lambda: fit.predict(X)) if who == "ours" else lambda: X @ slopes + intercept, 2
+    )
+    limit(race, X.nbytes + y.nbytes, 0)
+
+
+@pytest.mark.parametrize("who", ["ours", "numpy"])
+@pytest.mark.parametrize("work", ["correlation", "one thread"])
 def test_other_calls(timed, work, who):
     X, y = dense(1_000_000, 20)
-    fit = ols.fit(X, y)
     calls = {
-        "predict": (lambda: fit.predict(X), lambda: X @ fit.params[1:] + fit.params[0]),
         "correlation": (lambda: ols.correlation(X).r, lambda: np.corrcoef(X, rowvar=False)),
         "one thread": (
             lambda: ours(ols.fit(X, y, intercept=False, threads=1)),

@@ -75,6 +75,18 @@ def test_labelled(timed, folder, suffix, who):
     timed(f"500,000 rows from {suffix}", who, call, -1.3, comparable=False)
 
 
+@pytest.mark.parametrize("who", ["ours", "polars, then tabmat", "polars, reading only"])
+def test_excel(timed, folder, who):
+    if not (path := folder / "survey.xlsx").exists():
+        pl.from_pandas(survey(100_000)[USED]).write_excel(path)
+    calls = {
+        "ours": lambda: ours(ols.lm(FORMULA, path)),
+        "polars, then tabmat": lambda: tabmat_fit(pl.read_excel(path).to_pandas(), COLUMNS),
+    }
+    call = calls.get(who, lambda: pl.read_excel(path))
+    timed("100,000 rows from xlsx", who, call, 2 if who in calls else None, who in calls)
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_memory_stays_flat(report, folder, suffix):
     for count in (10, 100):

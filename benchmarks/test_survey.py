@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyfixest
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -76,6 +77,52 @@ def test_other_level_counts(timed, n, levels, who):
     timed(
         f"lm, {n:,} rows, {len(levels)} factors of up to {max(levels)} levels", who, calls[who], 2
     )
+
+
+@between("tabmat")
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical], ids=str)
+def test_polars_survey(timed, dtype, who):
+    frame = pl.from_pandas(survey()[["score", *COLUMNS]]).cast(dict.fromkeys(LEVELS, dtype))
+    enums = {name: pl.Enum(survey()[name].cat.categories.tolist()) for name in LEVELS}
+    calls = {
+        "ours": lambda: ours(ols.lm(FORMULA, frame)),
+        "tabmat": lambda: tabmat_fit(frame.cast(enums).to_pandas(), COLUMNS),
+    }
+    timed(f"lm, 2M rows, polars {dtype}", who, calls[who], 4)
+
+
+@pytest.mark.filterwarnings("ignore::ols_native.FitWarning")
+@between("pyfixest")
+@pytest.mark.parametrize("errors", ["HC1, 2,400 areas", "households", "PSUs and states"])
+def test_many_groups(timed, errors, who):
+    """pyfixest absorbs the factors, and gives errors for the two numbers alone."""
+    data = survey().assign(home=np.arange(2_000_000) // 3)
+    factors = [*LEVELS, "area"] if errors.startswith("HC1") else [*LEVELS]
+    options, vcov = {
+        "HC1, 2,400 areas": ({"cov": "HC1"}, "hetero"),
+        "households": ({"cluster": "home"}, {"CRV1": "home"}),
+        "PSUs and states": ({"cluster": ["psu", "state"]}, {"CRV1": "psu+state"}),
+    }[errors]
+    lean = {"lean": True, "copy_data": False, "store_data": False}
+    absorbed = f"score ~ {' + '.join(NUMBERS)} | {' + '.join(factors)}"
+    calls = {
+        "ours": lambda: ours(ols.lm(f"score ~ {' + '.join(factors + NUMBERS)}", data, **options)),
+        "pyfixest": lambda: pyfixest.feols(absorbed, data, vcov=vcov, **lean).coef().to_numpy(),
+    }
+    timed(f"lm, 2M rows, {errors}", who, calls[who], 2)
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["", "cov='HC3'", "design=ols.Design('weight', strata='stratum', psu='psu')", "cluster='home'"],
+    ids=["classical", "HC3", "design", "households"],
+)
+def test_ten_times_the_rows(report, options):
+    call = f"ols.lm(workloads.FORMULA, data, {options}).bse"
+    setup = "data = workloads.survey({0}).assign(home=np.arange({0}) // 3)"
+    small, large = (in_a_new_process(setup.format(n), call) for n in (2_000_000, 20_000_000))
+    report(f"time at 20M rows over 2M, lm({options[:14]})", large[0] / small[0], 12)
+    report(f"extra MB at 20M rows, lm({options[:14]})", large[2], None)
 
 
 @between("ols.fit")

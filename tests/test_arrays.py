@@ -92,7 +92,7 @@ def test_every_kind_of_array(form, rng, tmp_path, instruction_set):
 
 @pytest.mark.parametrize("options", [{}, {"cov": "HC2"}, {"intercept": False}])
 def test_large_sparse_input(rng, options):
-    X = scipy.sparse.random_array((30_000, 60), density=0.03, rng=rng, format="csr")
+    X = scipy.sparse.csr_array(np.maximum(rng.random((30_000, 60)) - 0.97, 0))
     y, w = X @ rng.standard_normal(60) + rng.standard_normal(30_000) + 50, rng.uniform(0, 2, 30_000)
     assert_same_fit(ols.fit(X, y, **options), ols.fit(X.toarray(), y, **options))
     w[::7], y[::11] = 0, np.nan

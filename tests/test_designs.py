@@ -32,8 +32,10 @@ def test_robust_errors_on_many_rows(formula, cov, instruction_set):
 
 
 @pytest.mark.parametrize("in_order", [True, False])
-def test_more_clusters_than_are_held_at_once(monkeypatch, in_order):
+@pytest.mark.parametrize("in_cache", [1, 8000])
+def test_more_clusters_than_are_held_at_once(monkeypatch, in_order, in_cache):
     monkeypatch.setattr(scores, "_MOST_TOTALS_IN_MEMORY", 1)
+    monkeypatch.setattr(scores, "_TOTALS_IN_CACHE", in_cache)
     data = made_up_survey(9000).assign(home=np.arange(9000) // 3)
     data = data if in_order else data.sample(frac=1, random_state=0)
     for columns in (["home"], ["home", "psu"]):
@@ -106,6 +108,7 @@ def test_rows_of_zero_weight_leave_n(survey):
         ("weight", np.nan, {"design": DESIGN}),
         ("weight", np.inf, {"weights": "weight"}),
         ("freq", 1.5, {"freq": "freq"}),
+        ("freq", 1e80, {"freq": "freq"}),
         ("psu", np.nan, {"cluster": "psu"}),
         ("psu", np.nan, {"design": DESIGN}),
         ("stratum", np.nan, {"design": DESIGN, "subset": {"id": [1, 2, 3]}}),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+import xlsxwriter
 from numpy.testing import assert_allclose
 
 import ols_native as ols
@@ -86,3 +87,13 @@ def test_a_file_edited_between_the_two_passes_of_a_fit(tmp_path, monkeypatch):
     monkeypatch.setattr(_core, "solve", edit_and_solve)
     with pytest.raises(ols.DataError, match="has changed since it was first read"):
         ols.lm("y ~ x", path, cov="HC1")
+
+
+@pytest.mark.parametrize("cells", [["NaN", 7], ["NaN", "n/a"]])
+def test_nan_typed_into_a_sheet_is_missing(tmp_path, cells):
+    with xlsxwriter.Workbook(tmp_path / "s.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["y", 1, 3, 2, 5, 4, 6])
+        sheet.write_column(0, 1, ["x", 1, 2, 3, 4, *cells])
+    missing = sum(isinstance(cell, str) for cell in cells)
+    assert ols.lm("y ~ x", tmp_path / "s.xlsx").dropped == {"x": missing}

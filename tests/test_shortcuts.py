@@ -106,7 +106,7 @@ def test_predictions_keep_their_digits_beside_an_offset(rng, form):
 @pytest.mark.parametrize("role", [None, "weights", "freq"])
 @pytest.mark.parametrize("offset", [0, 1e9])
 def test_sparse_robust_errors(rng, role, offset):
-    X = scipy.sparse.random_array((4000, 12), density=0.1, rng=rng, format="csr")
+    X = scipy.sparse.csr_array(np.maximum(rng.random((4000, 12)) - 0.9, 0))
     y, w = offset + rng.standard_normal(4000), rng.integers(0, 4, 4000)
     y[::9] = np.nan
     options = {"cov": "HC1", "missing": "drop", **({role: w} if role else {})}
@@ -181,3 +181,24 @@ def test_one_formula_on_changing_levels():
         fit, expected = ols.lm("y ~ a * x", part), smf.ols("y ~ a * x", part).fit()
         assert fit.names == [name.replace("[T.", "[") for name in expected.params.index]
         assert_allclose(fit.params, expected.params, rtol=1e-9)
+
+
+def test_a_sparse_matrix_with_repeated_entries(rng):
+    entries = np.ones(800, bool), rng.integers(0, 10, 800), np.arange(0, 801, 2)
+    X = scipy.sparse.csr_matrix(entries, (400, 10))
+    y = X.toarray() @ np.arange(10.0) + rng.standard_normal(400)
+    fit, dense = ols.fit(X, y, cov="HC1"), ols.fit(X.toarray(), y, cov="HC1")
+    assert_same_fit(fit, dense)
+    assert_allclose(fit.predict(X), dense.fittedvalues, atol=1e-12)
+    assert X.nnz == 800
+
+
+def test_an_exact_fit_with_a_row_of_leverage_one():
+    x = np.arange(8.0)
+    with pytest.warns(ols.FitWarning):
+        assert_array_equal(ols.fit(np.c_[x, x == 3], 2 * x + 1, cov="HC3").bse, [0, 0, np.nan])
+
+
+def test_named_polars_categories():
+    g = pl.Series(["b", "a", "b", "a", None], dtype=pl.Categorical(pl.Categories("answers")))
+    assert_allclose(ols.lm("y ~ g", pl.DataFrame({"g": g, "y": [4, 1, 6, 3, 9]})).params, [2, 3])

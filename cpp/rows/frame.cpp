@@ -131,8 +131,11 @@ bool rescale(Frame& frame, const Layout& layout, const Batch& batch, bool exact,
   for (Index source = 0; source < layout.sources(); ++source) {
     frame.exponents[source] = wanted(source);
   }
-  // Even, so that the square root of the weights' unit is exact.
-  frame.weight_exponent = exponent_for(tally.weight_magnitude) / 2 * 2;
+  // Frequencies count rows, so they have no other unit.
+  if (batch.weight_rule != WeightRule::whole) {
+    // Even, so that the square root of the weights' unit is exact.
+    frame.weight_exponent = exponent_for(tally.weight_magnitude) / 2 * 2;
+  }
   choose_shifts(frame, layout, batch, exact);
   return true;
 }

@@ -6,6 +6,7 @@ namespace ols {
 
 namespace {
 
+constexpr double kLargestFrequency = 1e15;
 // Fewer values than this are likely to be in cache already.
 constexpr Index kWorthPrefetching = 1 << 17;
 
@@ -153,9 +154,9 @@ void Tile::load_codes() {
 }
 
 bool Tile::acceptable(double weight) const {
-  const double given = std::ldexp(weight, -pass_.frame.weight_exponent);
+  const bool counts = weight == std::floor(weight) && weight <= kLargestFrequency;
   return std::isfinite(weight) && weight >= 0 &&
-         (pass_.batch.weight_rule != WeightRule::whole || given == std::floor(given));
+         (counts || pass_.batch.weight_rule != WeightRule::whole);
 }
 
 void Tile::load_weights(Column column) {
@@ -167,7 +168,8 @@ void Tile::load_weights(Column column) {
                 &magnitude, 0);
   std::fill(values + rows_, values + depth(), 0.0);
   WeightScan scan = kernels_.scan_weights(values, depth());
-  if (!scan.valid || (pass_.batch.weight_rule == WeightRule::whole && !scan.whole)) {
+  if (!scan.valid || (pass_.batch.weight_rule == WeightRule::whole &&
+                      (!scan.whole || magnitude > kLargestFrequency))) {
     for (Index row = 0; row < rows_; ++row) {
       if (scope()[row] != 0 && !acceptable(values[row])) {
         throw BadValue(Fault::bad_weight, 0, first_ + row);

@@ -1,6 +1,6 @@
 #include "scores/sandwich.hpp"
 
-#include <cmath>
+#include <algorithm>
 #include <stdexcept>
 
 #include "moments/sums.hpp"
@@ -83,11 +83,10 @@ class ProductsSink {
   }
 
   void adjust(const Tile& tile, const double* forms, const double* given, double* weights) {
-    const double copy = std::ldexp(1.0, job_.scoring.solution.frame.weight_exponent);
     const Index rows = tile.rows();
     double* rest = scratch_[1].hi;
     if (frequency()) {
-      for (Index row = 0; row < rows; ++row) rest[row] = 1 - copy * forms[row];
+      for (Index row = 0; row < rows; ++row) rest[row] = 1 - forms[row];
     } else {
       for (Index row = 0; row < rows; ++row) rest[row] = 1 - given[row] * forms[row];
     }

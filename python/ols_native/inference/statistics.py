@@ -288,9 +288,11 @@ class Statistics(Frozen):
         """The standard error of each whitened row's product with the whitened response."""
         middle = self._covariance.middle
         if middle is None or not self._variance > 0:
-            errors: Floats = np.sqrt(np.einsum("ij,ij->i", self._times_middle(rows), rows))
-            return errors
-        errors = _core.standard_errors(rows, middle, self._least_variance, self._estimate.threads)
+            errors: Floats = np.sqrt(self._variance * np.einsum("ij,ij->i", rows, rows))
+        else:
+            errors = _core.standard_errors(
+                rows, middle, self._least_variance, self._estimate.threads
+            )
         if self._covariance.blind is not None:
             errors[self._unknown(rows)] = np.nan
         return errors

@@ -80,7 +80,9 @@ class Block:
         where = self.chunk.place.describe(row)
         if fault == _core.Fault.BAD_WEIGHT and self.weights is not None:
             value = self.weights[row]
-            rule = "a whole number, 0 or more" if self.options.frequency else "a number, 0 or more"
+            rule = (
+                "a whole number from 0 to 1e15" if self.options.frequency else "a number, 0 or more"
+            )
             return DataError(
                 f"Column {quoted(self.options.weights)} is "
                 f"{'missing' if value != value else value} in {where}. Each weight must be {rule}; "

@@ -22,6 +22,15 @@ from .totals import Totals
 _MOST_FILLED = 0.25
 
 
+def _canonical(matrix: Any) -> Any:
+    """Repeated entries add up in the matrix's own dtype, as they do in `toarray`."""
+    if matrix.has_canonical_format:
+        return matrix
+    matrix = matrix.copy()
+    matrix.sum_duplicates()
+    return matrix
+
+
 def sparse_values(
     solution: _core.Solution, matrix: Any, coefficients: _core.Coefficients
 ) -> Floats | None:
@@ -29,7 +38,7 @@ def sparse_values(
     if solution.sensitive or solution.transforms_regressors or matrix.dtype.kind not in "fiub":
         return None
     by_slot = coefficients.by_slot()
-    values: Floats = np.asarray(matrix @ by_slot[1:-1], np.float64)
+    values: Floats = np.asarray(_canonical(matrix) @ by_slot[1:-1], np.float64)
     values += by_slot[0]
     return values if np.isfinite(values).all() else None
 
@@ -37,16 +46,8 @@ def sparse_values(
 class SparseRows(Rows):
     def __init__(self, source: ArraySource, recipe: Recipe) -> None:
         super().__init__(source, recipe)
-        self._given = source.matrix.unconverted
+        self._matrix = _canonical(source.matrix.unconverted)
         self._vectors = source.vectors_alone()
-
-    @property
-    def _matrix(self) -> Any:
-        if self._given.has_canonical_format:
-            return self._given
-        matrix = self._given.copy()
-        matrix.sum_duplicates()
-        return matrix
 
     @lazy
     def _response(self) -> Block:
@@ -72,7 +73,7 @@ class SparseRows(Rows):
 
     def score_products(self, solution: _core.Solution) -> Floats | None:
         """The sum of u u' by slot, for the scores u = w e x."""
-        residuals = sparse_values(solution, self._given, _core.Coefficients.residual(solution))
+        residuals = sparse_values(solution, self._matrix, _core.Coefficients.residual(solution))
         if residuals is None or solution.response_exponent or solution.weight_exponent:
             return None
         options, (response,) = self.recipe.options, self._response.numbers

@@ -148,7 +148,7 @@ def _from_polars(series: Any, name: str) -> Column:
     if dtype == pl.Enum:
         codes = _polars_codes(series, len(dtype.categories))
         return pooled(codes, dtype.categories.to_list(), declared=True)
-    if dtype == pl.Categorical:
+    if isinstance(dtype, pl.Categorical):
         # Its codes are shared with every other such column in the process, so they may be large.
         top = series.to_physical().max() or 0
         codes, first_rows = _core.encode_items(_polars_codes(series, top + 1))

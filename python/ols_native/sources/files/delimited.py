@@ -63,10 +63,16 @@ class Delimited(Reader):
 
     def open(self, mentioned: Sequence[str]) -> None:
         scan = self.cells.scan
-        with self._opened() as (stream, _):
-            head = io.TextIOWrapper(stream, scan.encoding, newline="").read(_HEAD_CHARACTERS)
-            if "\0" in head:
-                raise UnicodeError
+        with (
+            self._opened() as (stream, _),
+            io.TextIOWrapper(stream, scan.encoding, newline="") as text,
+        ):
+            head = text.read(_HEAD_CHARACTERS)
+        if "\0" in head:
+            raise DataError(
+                f"{self.name} holds zero bytes: it is damaged, not text, or in another encoding. "
+                "Name the encoding in ols.scan, such as encoding='utf-16'."
+            )
         layout = find_layout(head, mentioned, scan.sep or SEPARATORS)
         if layout is None:
             raise DataError(f"{self.name} is empty.")

@@ -106,7 +106,9 @@ class Workbook(Reader):
     ) -> Column:
         cells, stored = text[:, positions[name]], numbers[:, positions[name]]
         # A date is a number in the file, and a date as text.
-        is_number = stored.is_not_null() & cells.cast(pl.Float64, strict=False).is_not_null()
+        is_number = (
+            stored.is_finite().fill_null(False) & cells.cast(pl.Float64, strict=False).is_not_null()
+        )
         if (
             self.cells.kinds[name] == "number"
             and is_number.sum() == cells.count() == stored.count()
