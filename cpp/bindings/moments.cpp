@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -99,6 +100,18 @@ py::array_t<double> means(const Moments& moments, const std::vector<Index>& colu
   return to_array(result);
 }
 
+// Each column's sum of squares about its mean, in the frame's units.
+py::array_t<double> spreads(const Moments& moments, const std::vector<Index>& columns) {
+  std::vector<double> result;
+  result.reserve(columns.size());
+  for (const Index column : columns) {
+    const std::array<Index, 2> pair{0, column};
+    const Matrix<Wide> sums = moments.gram(pair, pair);
+    result.push_back(std::max(0.0, (sums(1, 1) - sums(1, 0) * (sums(1, 0) / sums(0, 0))).hi));
+  }
+  return to_array(result);
+}
+
 // The dense variables after the constant, about their means, in the frame's units.
 py::array_t<double> centred(const Moments& moments) {
   const Index count = moments.layout.dense() - 1;
@@ -161,6 +174,7 @@ void bind_moments(py::module_& module) {
            [](const Moments& self, Index term) { return to_array(self.headcounts(term)); })
       .def("means", means)
       .def("dense_products", dense_products)
+      .def("spreads", spreads)
       .def("centred", centred)
       .def("same_as", &Moments::same_as)
       .def("relabelled", relabelled, py::call_guard<py::gil_scoped_release>())

@@ -72,7 +72,8 @@ void bind_rows(py::module_& module) {
   module.def(
       "regular_records",
       [](std::string_view text, char separator, Index fields) {
-        return kernels().regular_records(text.data(), length(text), separator, fields);
+        return kernels().regular_records(text.data(), static_cast<Index>(text.size()), separator,
+                                         fields);
       },
       py::call_guard<py::gil_scoped_release>());
   py::class_<HeldBatch>(module, "Batch").def(py::init(&make_batch));

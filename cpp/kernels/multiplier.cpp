@@ -56,12 +56,12 @@ class Packed {
  private:
   bool fill_group(View<const T> block, Index top, double sign) {
     double* hi = &values_[top * pitch_];
-    double* lo = hi + (kPlanes<T> - 1) * rows_ * pitch_;
     const Index pitch = pitch_;
+    [[maybe_unused]] const Index low = rows_ * pitch;
     std::uint64_t seen = 0;
     const auto copy = [&](Index i, Index m, T value) {
       hi[i * pitch + m] = sign * rounded(value);
-      if constexpr (kPlanes<T> > 1) lo[i * pitch + m] = sign * value.lo;
+      if constexpr (kPlanes<T> > 1) hi[low + i * pitch + m] = sign * value.lo;
       seen |= std::bit_cast<std::uint64_t>(rounded(value));
     };
     for (Index i = 0; i < block.rows && block.col_step == 1; ++i) {

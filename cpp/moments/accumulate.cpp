@@ -33,7 +33,8 @@ Moments sum_products(const Pass& pass, std::vector<Rebased> rebased, const Execu
   moments.exact = pass.exact;
   moments.weighted = pass.batch.weights.has_value();
   moments.rebased = std::move(rebased);
-  TotalSums total(moments, pass.batch.rows, moments.weighted);
+  TotalSums total(moments, pass.batch.rows, moments.weighted,
+                  pass.batch.weight_rule == WeightRule::whole);
   moments.tally = fold_tiles(pass, executor, total.state(), total.cycles_per_row(),
                              [&](const Tile& tile) { return Sink(total, tile, moments.rebased); });
   total.finish();

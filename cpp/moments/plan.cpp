@@ -19,10 +19,10 @@ Index padded_width(Index count) {
 // Covers the wanted tables with few joint tables, greedily.
 class Cover {
  public:
-  Cover(const Moments& moments, bool weighted)
+  Cover(const Moments& moments, bool heads_apart)
       : layout_(moments.layout),
         tables_(moments.tables),
-        weighted_(weighted),
+        heads_apart_(heads_apart),
         done_(tables_.size()),
         by_factor_(layout_.levels.size()) {
     for (Index t = 0; t < length(tables_); ++t) {
@@ -53,7 +53,7 @@ class Cover {
  private:
   [[nodiscard]] bool served(const Table& table, const std::vector<Product>& products) const {
     return std::ranges::all_of(table.products, [&](Product product) {
-      return std::ranges::binary_search(products, as_summed(product, weighted_));
+      return std::ranges::binary_search(products, as_summed(product, heads_apart_));
     });
   }
 
@@ -98,7 +98,7 @@ class Cover {
 
   const Layout& layout_;
   const std::vector<Table>& tables_;
-  bool weighted_;
+  bool heads_apart_;
   std::vector<char> done_;
   std::vector<std::vector<Index>> by_factor_;
   std::vector<char> inside_;
@@ -106,11 +106,11 @@ class Cover {
 };
 
 // The tables grouped by their products, longest lists first, and largest tables first in each.
-auto peer_groups(const Moments& moments, bool weighted) {
+auto peer_groups(const Moments& moments, bool heads_apart) {
   std::map<std::pair<Index, std::vector<Product>>, std::vector<Index>> groups;
   for (Index t = 0; t < length(moments.tables); ++t) {
     std::vector<Product> products = moments.tables[t].products;
-    products.front() = as_summed(products.front(), weighted);
+    products.front() = as_summed(products.front(), heads_apart);
     groups[{-length(products), std::move(products)}].push_back(t);
   }
   for (auto& group : groups) {
@@ -134,14 +134,14 @@ Index lay_out(Joint& joint, const Layout& layout, Index room) {
 
 }  // namespace
 
-Plan::Plan(const Moments& moments, Index rows, Index layers, bool weighted) {
+Plan::Plan(const Moments& moments, Index rows, Index layers, bool heads_apart) {
   if (moments.tables.empty()) return;
   // Joint tables must stay in cache, and taking their margins must stay a small cost.
   const Index most_cells =
       std::min({rows / 256, Index{8192}, (Index{1} << 20) / length(moments.tables)});
   const Index most_sums = layers > 1 ? 32768 : 8192;
-  Cover cover(moments, weighted);
-  for (const auto& [key, peers] : peer_groups(moments, weighted)) {
+  Cover cover(moments, heads_apart);
+  for (const auto& [key, peers] : peer_groups(moments, heads_apart)) {
     const std::vector<Product>& products = key.second;
     Bundle bundle{products, layers > 1 ? length(products) : padded_width(length(products)), {}};
     const Index budget = std::min(most_cells, most_sums / (bundle.width * layers));
@@ -153,7 +153,7 @@ Plan::Plan(const Moments& moments, Index rows, Index layers, bool weighted) {
       size += round_up(cells * bundle.width * layers, kWidestVector);
       bundle.joints.push_back(std::move(joint));
     }
-    const Product counting = weighted || layers > 1 ? kHeadcount : Product{0, 0};
+    const Product counting = heads_apart || layers > 1 ? kHeadcount : Product{0, 0};
     if (products != std::vector{counting}) rounded_size = size;
     joints += length(bundle.joints);
     if (!bundle.joints.empty()) bundles.push_back(std::move(bundle));

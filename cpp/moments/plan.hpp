@@ -29,8 +29,9 @@ struct Bundle {
 };
 
 struct Plan {
-  // `layers` sums are kept for each product. Unless `weighted`, a headcount is a sum of ones.
-  Plan(const Moments& moments, Index rows, Index layers, bool weighted);
+  // `layers` sums are kept for each product. Unless `heads_apart`, a headcount is the sum of
+  // the weights.
+  Plan(const Moments& moments, Index rows, Index layers, bool heads_apart);
 
   std::vector<Bundle> bundles;
   Index size = 0;
@@ -39,8 +40,8 @@ struct Plan {
   Index joints = 0;
 };
 
-constexpr Product as_summed(Product product, bool weighted) {
-  return product == kHeadcount && !weighted ? Product{0, 0} : product;
+constexpr Product as_summed(Product product, bool heads_apart) {
+  return product == kHeadcount && !heads_apart ? Product{0, 0} : product;
 }
 
 }  // namespace ols

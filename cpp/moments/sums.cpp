@@ -14,11 +14,12 @@ Index widest(const Plan& plan) {
 
 }  // namespace
 
-TotalSums::TotalSums(Moments& moments, Index rows, bool weighted)
+TotalSums::TotalSums(Moments& moments, Index rows, bool weighted, bool frequencies)
     : moments_(moments),
       weighted_(weighted),
+      heads_apart_(weighted && !frequencies),
       layers_(moments.layers > 1 ? round_up(moments.layers, kWidestVector) : 1),
-      plan_(moments, rows, layers_, weighted),
+      plan_(moments, rows, layers_, heads_apart_),
       dense_(length(moments.dense), true),
       joints_(plan_.size, true) {}
 
@@ -46,7 +47,7 @@ void TotalSums::take_margin(const Bundle& bundle, const Joint& joint, Table& tab
   const Output sums = joints_.at(joint.offset);
   for (Index p = 0; p < count; ++p) {
     const Index position =
-        std::ranges::lower_bound(bundle.products, as_summed(table.products[p], weighted_)) -
+        std::ranges::lower_bound(bundle.products, as_summed(table.products[p], heads_apart_)) -
         bundle.products.begin();
     for_each_cell(layout, joint.factors, step, [&](Index cell, Index target) {
       Wide* out = &table.sums[(target * count + p) * layers];

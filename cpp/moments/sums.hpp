@@ -29,7 +29,8 @@ class Planes {
 class TotalSums {
  public:
   // `moments` gives the shape and, after `finish`, holds the result.
-  TotalSums(Moments& moments, Index rows, bool weighted);
+  // With `frequencies`, a headcount is a sum of weights.
+  TotalSums(Moments& moments, Index rows, bool weighted, bool frequencies = false);
 
   void finish();
   [[nodiscard]] Index state() const { return plan_.size / layers_; }
@@ -41,6 +42,7 @@ class TotalSums {
 
   Moments& moments_;
   bool weighted_;
+  bool heads_apart_;
   // Padded to whole vectors if there are several.
   Index layers_;
   Plan plan_;

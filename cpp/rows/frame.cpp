@@ -12,8 +12,9 @@ namespace ols {
 namespace {
 
 constexpr Index kSamples = 5;
-// Products of up to three values within 2^±kSafeExponent keep all of their low halves.
-constexpr int kSafeExponent = 250;
+// A weight times two values stays within 2^±kSafeExponent. Robust errors sum the squares of such
+// products, which must keep their low halves too.
+constexpr int kSafeExponent = 380;
 constexpr int kLargestExponent = 1020;
 
 bool usable_apart_from_numbers(const Layout& layout, const Batch& batch, Index row) {
@@ -121,11 +122,12 @@ bool rescale(Frame& frame, const Layout& layout, const Batch& batch, bool exact,
     const double shift = variable < layout.dense() ? std::abs(frame.shifts[variable]) : 0;
     return exponent_for(std::max(tally.magnitudes[source], shift));
   };
-  bool safe = std::abs(exponent_for(tally.weight_magnitude)) <= kSafeExponent;
+  const int room = kSafeExponent - std::abs(exponent_for(tally.weight_magnitude));
+  bool safe = true;
   for (Index variable = 1; variable < layout.variables() && safe; ++variable) {
     int reach = 0;
     layout.for_each_source(variable, [&](Index source) { reach += std::abs(wanted(source)); });
-    safe = reach <= kSafeExponent;
+    safe = 2 * reach <= room;
   }
   if (safe) return false;
   for (Index source = 0; source < layout.sources(); ++source) {

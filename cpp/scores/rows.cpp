@@ -89,7 +89,9 @@ Coefficients Coefficients::form(const Solution& solution, const Matrix<double>& 
   const auto fill = [&](const auto& full) {
     for (Index i = 0; i < full.rows(); ++i) {
       for (Index j = 0; j <= i; ++j) {
-        result.set(i * result.pitch_ + j, scaled(widened(full(i, j)), i == j ? 1 : 2));
+        // Doubling one side would amplify the rounding that keeps `middle` from being symmetric.
+        const Wide mirrored = i == j ? Wide{} : widened(full(j, i));
+        result.set(i * result.pitch_ + j, widened(full(i, j)) + mirrored);
       }
     }
   };

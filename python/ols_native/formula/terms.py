@@ -113,7 +113,7 @@ class _Expansion:
                 return {self.term_of(node): None}
         raise FormulaError(
             f"{quoted(spelled(node))} is arithmetic, which goes inside I(), as in I(age^2). "
-            "For interactions, write a:b or a*b."
+            "For interactions, write a:b or a*b; R's a/b is a + a:b, and its (a + b)^2 is a*b."
         )
 
     def term_of(self, variable: Node) -> frozenset[int]:

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..basics import Floats, ratio
+from ..basics import Floats, ratio, rescaled
 from ..errors import DataError, NotAvailableError, listing, quoted
 from ..model.coding import CodedTerm, Coding
 from ..table import Table
 from .distributions import f_p
+from .effects import Effect, added_by, effect_along, effect_of
 from .geometry import basis_of
-from .hypotheses import added_by, kept_in, test_along
+from .hypotheses import kept_in, untested_note
 from .statistics import Statistics
 
 _TYPES = {1: "I", 2: "II", 3: "III"}
 
 
-def _sequential(fit: Statistics) -> Iterator[Floats]:
+def _sequential(fit: Statistics) -> Iterator[Effect]:
     kept = ~np.isnan(fit.params)
     columns = fit._geometry.columns[:, :-1].copy()
     if fit._estimate.coding.intercept:
@@ -25,10 +26,10 @@ def _sequential(fit: Statistics) -> Iterator[Floats]:
     basis = basis_of(columns[:, kept])
     before = np.concatenate([[0], np.cumsum(kept)])
     for term in fit._estimate.coding.terms:
-        yield basis[:, before[term.span.start] : before[term.span.stop]]
+        yield effect_along(fit, basis[:, before[term.span.start] : before[term.span.stop]])
 
 
-def _hierarchical(fit: Statistics) -> Iterator[Floats]:
+def _hierarchical(fit: Statistics) -> Iterator[Effect]:
     terms = fit._estimate.coding.terms
     interactions = [term for term in terms if len(term.plan.variables) > 1]
     for term in terms:
@@ -67,7 +68,7 @@ def _marginal_contrasts(coding: Coding, term: CodedTerm) -> Floats:
     return contrasts
 
 
-def _marginal(fit: Statistics) -> Iterator[Floats]:
+def _marginal(fit: Statistics) -> Iterator[Effect]:
     if fit.aliased:
         raise NotAvailableError(
             f"Type III tests are not defined when coefficients are aliased, as "
@@ -75,18 +76,22 @@ def _marginal(fit: Statistics) -> Iterator[Floats]:
         )
     coding, geometry = fit._estimate.coding, fit._geometry
     for term in coding.terms:
-        yield basis_of(geometry.product(_marginal_contrasts(coding, term), geometry.inverse_root).T)
+        # The columns that a contrast spans may have been summed in different units.
+        units = fit._exponents - fit._exponents[term.span, None]
+        contrasts = rescaled(_marginal_contrasts(coding, term), units)
+        estimates = np.einsum("ij,j", contrasts, fit._estimate.solution.scaled_params)
+        yield effect_of(geometry.product(contrasts, geometry.inverse_root), estimates)
 
 
 def anova(fit: Statistics, kind: int) -> Table:
     if kind not in _TYPES:
         raise DataError(f"The type of an ANOVA must be 1, 2 or 3, not {quoted(kind)}.")
     rows = []
-    for basis in (_sequential, _hierarchical, _marginal)[int(kind) - 1](fit):
-        rows.append((*test_along(fit, basis), np.square(fit._geometry.effects @ basis).sum()))
+    for effect in (_sequential, _hierarchical, _marginal)[int(kind) - 1](fit):
+        rows.append((*effect.test(fit), np.square(effect.coordinates).sum()))
     rows.append((math.nan, fit.df_resid, math.nan, fit._estimate.solution.rss))
     f, df, df_den, squares = np.array(rows).T
-    notes = []
+    notes = untested_note(fit, f, df)
     if fit._covariance.middle is not None:
         notes.append(
             f"F and p are Wald tests under the fit's own errors, {fit._covariance.description}; "

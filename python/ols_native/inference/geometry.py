@@ -57,6 +57,11 @@ class Geometry:
         return self.columns[:, -1]
 
 
+def lower_solved(triangle: Floats, values: Floats) -> Floats:
+    # Reversed, it is upper triangular, so the solver has nothing to pivot or eliminate.
+    return np.asarray(np.linalg.solve(triangle[::-1, ::-1], values[::-1])[::-1], dtype=np.float64)
+
+
 def unit_columns(columns: Floats) -> Floats:
     lengths = np.linalg.norm(columns, axis=0)
     scaled: Floats = columns / np.where(lengths > 0, lengths, 1)

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..basics import Array, Floats, rescaled
 from ..errors import DataError, NotAvailableError, listing, quoted, suggestion
-from ..model.coding import CodedTerm
 from ..table import Table
 from .distributions import checked_alpha, f_p, stats
-from .geometry import basis_of, span_of, unit_columns
+from .effects import effect_of
+from .geometry import basis_of, lower_solved, unit_columns
 from .statistics import FTest, Statistics
 
 
@@ -19,33 +19,21 @@ def kept_in(fit: Statistics, span: slice) -> Array:
     return np.arange(span.start, span.stop)[~np.isnan(fit.params[span])]
 
 
-def test_along(fit: Statistics, basis: Floats) -> tuple[float, int, float]:
-    return fit._f_statistic(basis, fit._geometry.effects @ basis)
-
-
-def added_by(fit: Statistics, term: CodedTerm, absent: Sequence[CodedTerm]) -> Floats:
-    """An orthonormal basis for what a term adds to the model without it and the absent terms."""
-    everything, geometry = range(len(fit.params)), fit._geometry
-    removed, own = [j for other in absent for j in everything[other.span]], [*everything[term.span]]
-    if fit.rank == len(everything):
-        return basis_of(geometry.inverse_root[removed + own].T)[:, len(removed) :]
-    # A column that is aliased in the whole model may not be once a term is removed.
-    columns = unit_columns(geometry.columns[:, :-1])
-    others = span_of(np.delete(columns, removed + own + [0] * fit._estimate.coding.intercept, 1))
-    return span_of(columns[:, own] - others @ (others.T @ columns[:, own]))
+def untested_note(fit: Statistics, f: Floats, df: Floats) -> list[str]:
+    terms = zip(fit._estimate.coding.terms, f, df, strict=False)
+    untested = [term.plan.name for term, value, count in terms if count and value != value]
+    if not untested or not fit._variance > 0:
+        return []
+    return [f"The covariance has too little information to test {listing(untested)}."]
 
 
 def wald_terms(fit: Statistics) -> Table:
     terms = fit._estimate.coding.terms
-    rows = fit._geometry.inverse_root
-    tests = [test_along(fit, basis_of(rows[kept_in(fit, term.span)].T)) for term in terms]
+    rows, estimates = fit._geometry.inverse_root, fit._estimate.solution.scaled_params
+    kept = (kept_in(fit, term.span) for term in terms)
+    tests = [effect_of(rows[each], estimates[each]).test(fit) for each in kept]
     f, df_num, df_den = np.array(tests, dtype=float).reshape(-1, 3).T
-    untested = [
-        t.plan.name for t, value, df in zip(terms, f, df_num, strict=True) if df and value != value
-    ]
-    notes = []
-    if untested and fit._variance > 0:
-        notes.append(f"The covariance has too little information to test {listing(untested)}.")
+    notes = untested_note(fit, f, df_num)
     if any(len(term.plan.variables) > 1 for term in terms):
         notes.append(
             "A term within an interaction is tested at the base level, or at zero, of its "
@@ -67,6 +55,11 @@ def wald_terms(fit: Statistics) -> Table:
 def _positions(fit: Statistics, names: Sequence[str]) -> list[int]:
     known = {name: at for at, name in enumerate(fit.names)}
     for name in names:
+        if name not in known and any(name == t.plan.name for t in fit._estimate.coding.terms):
+            raise DataError(
+                f"{quoted(name)} is a term, not one coefficient. wald_terms() tests whole terms; "
+                "here, list its coefficients from names."
+            )
         if name not in known:
             raise DataError(
                 f"There is no coefficient {quoted(name)}. {suggestion(name, fit.names)}"
@@ -123,7 +116,7 @@ def wald_test(fit: Statistics, R: Any, q: Any) -> FTest:
         raise DataError(f"q must have a finite value for each of the {len(matrix)} rows of R.")
     basis, triangle = _whitened(fit, matrix)
     difference = matrix @ np.nan_to_num(fit.params) - target
-    test = fit._f_statistic(basis, np.linalg.solve(triangle.T, difference).astype(float))
+    test = fit._f_statistic(basis, lower_solved(triangle.T, difference))
     return FTest(*test, float(f_p(*test)))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from ..basics import Floats
-from ..errors import DataError, NotAvailableError, quoted, suggestion
+from ..errors import DataError, NotAvailableError, listing, quoted, suggestion
 from ..formula.expressions import label
 from ..model.estimate import Estimate
 from ..model.recipe import Block, unknown_level
@@ -144,7 +144,10 @@ def on_new_rows(estimate: Estimate, new: Any, wanted: Wanted) -> list[Floats]:
             categorical=needs.categorical | {factor.column for factor in estimate.coding.factors}
         )
         source = open_source(new)
-        source.require(needs.columns)
+        try:
+            source.require(needs.columns)
+        except DataError as error:
+            raise DataError(f"Predictions need {listing(needs.columns, 20)}. {error}") from None
     require_local(source)
     summarize: Callable[[Chunk], list[list[Floats]]] = functools.partial(
         _evaluate, estimate, frozenset(needs.columns), wanted

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..basics import Floats, ratio
 from .distributions import f_p
+from .effects import added_by
 from .geometry import span_of, unit_columns
-from .hypotheses import added_by, test_along
 from .statistics import Statistics
 
 CRITERIA = ("aic", "bic", "adj_r2", "p_value", "r2")
@@ -92,7 +92,7 @@ class Search:
         chosen = sorted([*self.chosen, step.term])
         fit = self.refit(chosen)
         term = fit._estimate.coding.terms[chosen.index(step.term)]
-        f, _, df_den = test_along(fit, added_by(fit, term, []))
+        f, _, df_den = added_by(fit, term, []).test(fit)
         return step._replace(f=f, df_den=df_den)
 
     def candidates(self, tested: bool) -> list[Step]:

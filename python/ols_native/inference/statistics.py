@@ -201,17 +201,12 @@ class Statistics(Frozen):
     @lazy
     def standardized(self) -> Floats:
         """Each coefficient times the standard deviation of its column, over the response's."""
-        solution, geometry = self._estimate.solution, self._geometry
-        moments = self._estimate.totals.moments
-        if solution.spans_constant:
-            squares = np.square(geometry.centred[:, :-1]).sum(axis=0)
-            total = solution.ess + solution.rss
-        else:
-            means = moments.means(self._estimate.coding.columns)
-            squares = np.square(geometry.raw[:, :-1]).sum(axis=0) - solution.weight * means**2
-            total = moments.centred()[-1, -1]
-        total = 0 if solution.constant_response else total
-        values = solution.scaled_params * np.sqrt(ratio(np.maximum(squares, 0), total))
+        solution, totals = self._estimate.solution, self._estimate.totals
+        squares = totals.moments.spreads(
+            [*self._estimate.coding.columns, totals.blueprint.dense - 1]
+        )
+        total = 0 if solution.constant_response else squares[-1]
+        values = solution.scaled_params * np.sqrt(ratio(squares[:-1], total))
         if self._estimate.coding.intercept:
             values[0] = np.nan
         return read_only(values)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics import Array, lazy
+from ..basics import lazy
 from ..errors import DataError, listing, quoted, suggestion
 from ..formula.expressions import Node, label
 from ..formula.terms import Term
@@ -58,7 +58,6 @@ class Coding:
     def __init__(self, totals: Totals, options: Options, chosen: Sequence[int] | None) -> None:
         """`chosen` picks some of the formula's terms."""
         self._totals = totals
-        self._frequency = options.frequency
         blueprint = totals.blueprint
         self.response = label(blueprint.formula.response)
         self.intercept = blueprint.formula.intercept
@@ -113,7 +112,8 @@ class Coding:
     def _settle(self, at: int, node: Node, home: int, base: object, options: Options) -> Factor:
         levels, name = self._totals.levels[at], column_of(node)
         factors = self._totals.blueprint.layout_terms[home][0]
-        counts = self._headcounts(home)
+        shape = [self._sizes[f] for f in factors]
+        counts = self._totals.moments.headcounts(home).reshape(shape, order="F")
         if len(factors) > 1:
             counts = counts.sum(axis=tuple(i for i, f in enumerate(factors) if f != at))
         codes = np.flatnonzero(counts).tolist()
@@ -128,15 +128,6 @@ class Coding:
             codes.insert(0, codes.pop(codes.index(code)))
         sizes = [round(count) for count in counts[codes].tolist()]
         return Factor(label(node), name, codes, [labels[code] for code in codes], sizes)
-
-    def _headcounts(self, layout_term: int) -> Array:
-        moments = self._totals.moments
-        factors, variable = self._totals.blueprint.layout_terms[layout_term]
-        counts = moments.headcounts(layout_term)
-        if self._frequency and variable == 0:
-            columns = range(*self._starts[layout_term : layout_term + 2])
-            counts = moments.means(columns) * moments.weight_sum
-        return counts.reshape([self._sizes[f] for f in factors], order="F")
 
     def all_cells(self, plan: TermPlan) -> Iterator[Cell]:
         """In R's order: the first variable changes fastest."""

@@ -79,7 +79,11 @@ class Estimate:
         return (
             f"There are too few rows: n = {self.nobs:,}, for k = {needed:,} coefficients. "
             + (f"Left out: {'; '.join(reasons[:8])}. " if reasons else "")
-            + "Use more rows or fewer terms."
+            + (
+                "Check subset."
+                if moments.rows and not moments.in_subset
+                else "Use more rows or fewer terms."
+            )
         )
 
     def readable_rows(self) -> Rows:

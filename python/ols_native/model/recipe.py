@@ -83,10 +83,12 @@ class Block:
             rule = (
                 "a whole number from 0 to 1e15" if self.options.frequency else "a number, 0 or more"
             )
+            fractional = self.options.frequency and 0 < value < 1e15
             return DataError(
                 f"Column {quoted(self.options.weights)} is "
                 f"{'missing' if value != value else value} in {where}. Each weight must be {rule}; "
                 "a weight of 0 leaves the row out."
+                + (" For sampling weights, use weights= instead of freq=." if fractional else "")
             )
         name = quoted(", ".join(columns_in(self.blueprint.sources[column])))
         if fault == _core.Fault.MISSING:
