@@ -22,7 +22,7 @@ Index early_rows(const Pass& pass, double cycles_per_row) {
 Index Pass::tile_rows() const {
   // What fits in the first-level cache beside the rows that stream through it.
   constexpr Index kCachedValues = 3584;
-  const Index columns = layout.dense() * (batch.weights || reweighted ? 2 : 1);
+  const Index columns = layout.dense() * (batch.weights || crowded ? 2 : 1);
   Index rows = 256;
   if (!layout.terms.empty() || layout.dense() > 400) {
     // There are many short steps per tile, or too many sums to stay in cache.

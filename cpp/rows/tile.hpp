@@ -19,8 +19,8 @@ struct Pass {
   bool exact;
   // A column that the tiles' reader loads for itself.
   std::optional<Column> groups = std::nullopt;
-  // Whether the reader makes weights of its own.
-  bool reweighted = false;
+  // Whether the reader needs as much cache as the tile, as for weights of its own.
+  bool crowded = false;
 
   [[nodiscard]] Index tile_rows() const;
   // Rows per task. `state` is the number of sums that each task hands over at its end.

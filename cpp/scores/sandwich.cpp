@@ -179,7 +179,7 @@ RowProducts row_products(const Scoring& scoring, Adjustment adjustment,
                   {},      total,      result};
   if (adjustment != Adjustment::none) job.leverage = Coefficients::form(solution, {}, executor);
   Pass pass = scoring.pass();
-  pass.reweighted = true;
+  pass.crowded = true;
   result.used = fold_tiles(pass, executor, total.state(),
                            total.cycles_per_row() + cycles_to_score(scoring.layout),
                            [&](const Tile& tile) { return ProductsSink(job, tile); })
@@ -197,6 +197,7 @@ Matrix<T> group_totals(const Scoring& scoring, Groups groups, const Executor& ex
                       Planes(groups.count * pitch, true)};
   Pass pass = scoring.pass();
   pass.groups = groups.codes;
+  pass.crowded = true;
   fold_tiles(pass, executor, 2 * groups.count * pitch, cycles_to_score(scoring.layout),
              [&](const Tile& tile) { return TotalsSink(job, tile); });
   Matrix<T> totals(groups.count, scoring.slots());
