@@ -130,8 +130,8 @@ struct Kernels {
   double (*value)(Column cell);
   // out = x * scale - shift, per column; `magnitude` gets each column's sum of |out|.
   // Meanwhile, the `early_rows` rows that follow are prefetched.
-  void (*load)(Strip source, Index rows, const double* scale, const double* shift, double* out,
-               Index pitch, double* magnitude, Index early_rows);
+  void (*load)(const Strip& source, Index first, Index rows, const double* scale,
+               const double* shift, double* out, Index pitch, double* magnitude, Index early_rows);
   // Adds to `out`, with no tile in between.
   void (*project)(Strip source, Index rows, Projection by, double* out);
   // Writes 1 for each nonzero byte, else 0.

@@ -116,8 +116,9 @@ OLS_INLINE Index rows_with_room(Strip source, Index rows) {
 }
 
 template <class T>
-void load_strip(Strip source, Index rows, const double* scale, const double* shift, double* out,
-                Index pitch, double* magnitude, Index early_rows) {
+[[gnu::noinline]] void load_strip(Strip source, Index rows, const double* scale,
+                                  const double* shift, double* out, Index pitch, double* magnitude,
+                                  Index early_rows) {
   constexpr Index kSize = sizeof(T);
   // Few enough that the rows stay in the first-level cache until all their columns are read.
   constexpr Index kRowsAtOnce = 32;
@@ -158,10 +159,19 @@ void load_strip(Strip source, Index rows, const double* scale, const double* shi
   }
 }
 
-inline void load(Strip source, Index rows, const double* scale, const double* shift, double* out,
-                 Index pitch, double* magnitude, Index early_rows) {
+inline void load(const Strip& source, Index first, Index rows, const double* scale,
+                 const double* shift, double* out, Index pitch, double* magnitude,
+                 Index early_rows) {
   with_type(source.first.type, [&](auto sample) {
-    load_strip<decltype(sample)>(source, rows, scale, shift, out, pitch, magnitude, early_rows);
+    using T = decltype(sample);
+    const Index stride = source.first.stride;
+    const char* data = source.first.data + first * stride;
+    if (source.count == 1) {
+      *magnitude = load_column<T>(data, stride, 0, rows, *scale, *shift, out, early_rows);
+    } else {
+      load_strip<T>({{data, stride, source.first.type}, source.count, source.step, source.end},
+                    rows, scale, shift, out, pitch, magnitude, early_rows);
+    }
   });
 }
 

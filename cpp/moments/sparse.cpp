@@ -26,8 +26,8 @@ class Sink {
     const double scale = 1;
     const double shift = 0;
     double magnitude = 0;
-    kernels().load(strip_of(from_row(matrix_.values, first)), count, &scale, &shift, values_.data(),
-                   0, &magnitude, 0);
+    kernels().load(strip_of(matrix_.values), first, count, &scale, &shift, values_.data(), 0,
+                   &magnitude, 0);
     // Squares that underflow would pass for an empty column.
     for (const double value : values_) tiny_ |= value != 0 && std::abs(value) < 0x1p-200;
     const Values response = tile.variable(tile.layout().response());

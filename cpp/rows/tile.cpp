@@ -123,11 +123,12 @@ void Tile::count_missing(Index column, Index count) {
 void Tile::load_numbers() {
   const Index sources = layout().sources();
   double* magnitudes = &per_source_[2 * sources];
+  const Index early = prefetches() ? early_rows_ : 0;
   Index source = 0;
   for (const Strip& strip : pass_.batch.numbers) {
-    kernels_.load(from_row(strip, first_), rows_, &per_source_[source],
-                  &per_source_[sources + source], columns_[layout().variable_of_source(source)].hi,
-                  pitch_, magnitudes + source, prefetches() ? early_rows_ : 0);
+    kernels_.load(strip, first_, rows_, &per_source_[source], &per_source_[sources + source],
+                  columns_[layout().variable_of_source(source)].hi, pitch_, magnitudes + source,
+                  early);
     source += strip.count;
   }
   // A bad value shows in its column's sum, so clean columns are never searched.
@@ -164,8 +165,7 @@ void Tile::load_weights(Column column) {
   const double scale = std::ldexp(1.0, pass_.frame.weight_exponent);
   const double shift = 0;
   double magnitude = 0;
-  kernels_.load(strip_of(from_row(column, first_)), rows_, &scale, &shift, values, pitch_,
-                &magnitude, 0);
+  kernels_.load(strip_of(column), first_, rows_, &scale, &shift, values, pitch_, &magnitude, 0);
   std::fill(values + rows_, values + depth(), 0.0);
   WeightScan scan = kernels_.scan_weights(values, depth());
   if (!scan.valid || (pass_.batch.weight_rule == WeightRule::whole &&

@@ -73,7 +73,7 @@ bool project_rows(const Scoring& scoring, const RowOutput& output, const Executo
       // Scaling in place also sums the results, where any bad value shows.
       const double shift = 0;
       double magnitude = 0;
-      kernels().load(strip_of({reinterpret_cast<const char*>(out), sizeof(double), Type::f64}),
+      kernels().load(strip_of({reinterpret_cast<const char*>(out), sizeof(double), Type::f64}), 0,
                      rows, &output.factor, &shift, out, 0, &magnitude, 0);
       if (!std::isfinite(magnitude)) finite = false;
     }

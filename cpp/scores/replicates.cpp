@@ -38,7 +38,7 @@ class Sink {
     const double shift = 0;
     for (Index r = 0; r < length(job_.weights); ++r) {
       double magnitude = 0;
-      kernels().load(strip_of(from_row(job_.weights[r], tile.first())), tile.rows(), &scale, &shift,
+      kernels().load(strip_of(job_.weights[r]), tile.first(), tile.rows(), &scale, &shift,
                      weights_[r].hi, tile.pitch(), &magnitude, 0);
       if (!std::isfinite(magnitude) || tile.rows() < tile.depth()) tile.mask(weights_[r].hi);
     }
