@@ -53,7 +53,9 @@ void evaluate(const Scoring& scoring, const std::vector<RowOutput>& outputs,
   for (const RowOutput& output : outputs) {
     cycles += (dense / 12 + terms) * (output.coefficients->is_form() ? dense + terms : 1);
   }
-  fold_tiles(scoring.pass(), executor, 0, cycles,
+  Pass pass = scoring.pass();
+  pass.crowded = outputs.size() > 1;
+  fold_tiles(pass, executor, 0, cycles,
              [&](const Tile& tile) { return Writer(scoring, tile, outputs, finish); });
 }
 

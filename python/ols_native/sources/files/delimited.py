@@ -83,7 +83,9 @@ class Delimited(Reader):
         self._sample = [r for r in complete[self._header_row + 1 :] if len(r) >= len(self.header)]
         is_utf8 = codecs.lookup(scan.encoding).name.startswith("utf-8")
         # Bytes can be cut into blocks as they are unless a carriage return alone ends a line.
-        self._as_bytes = is_utf8 and head.count("\r") <= head.count("\r\n") + head.endswith("\r")
+        self._as_bytes = is_utf8 and (
+            "\r" not in head or head.count("\r") <= head.count("\r\n") + head.endswith("\r")
+        )
 
     def _lines(self, stream: IO[bytes]) -> Lines:
         if not self._as_bytes:

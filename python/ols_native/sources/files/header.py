@@ -2,8 +2,8 @@
 
 import contextlib
 import csv
-import io
 import itertools
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from ...errors import DataError, listing, quoted, suggestion
 SEPARATORS = ",\t;|"
 # The header must be among this many first rows.
 DEEPEST_HEADER = 200
+# StringIO would first copy all the text, of which few lines are needed.
+_LINE = re.compile(r"[^\r\n]+(\r\n?|\n)?|\r\n?|\n")
 
 Record = Sequence[str]
 
@@ -98,9 +100,8 @@ def refuse_total_row(first_cell: str, earlier_too: bool, number: int, file: str)
 
 def records_of(text: str, separator: str, most: int) -> list[list[str]]:
     records: list[list[str]] = []
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != " "
-    )
+    lines = (match[0] for match in _LINE.finditer(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
     # Reading the rows reports the error, if this separator is the right one.
     with contextlib.suppress(csv.Error):
         records.extend(itertools.islice(reader, most))
