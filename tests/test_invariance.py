@@ -115,7 +115,10 @@ def test_type_two_compares_nested_models(data, terms, reference):
         (lambda d: ols.lm("y ~ a + x", d).predict({"a": "p"}), "Predictions need 'a', 'x'"),
         (lambda d: ols.lm("y ~ a", d).wald_test("a"), r"wald_terms\(\)"),
         (lambda d: ols.lm("y ~ a", d.assign(f=0.5), freq="f"), "use weights="),
-        (lambda d: ols.Design("f", strata="a", psu="a"), "leave psu out"),
+        (
+            lambda d: ols.lm("y ~ x", d, design=ols.Design("f", strata="a", psu="a")),
+            "leave psu out",
+        ),
         (lambda d: ols.lm("y ~ a / b", d), r"a \+ a:b"),
         (lambda d: ols.lm("y ~ a", d, subset=d["x"] > 99), "Check subset"),
     ],

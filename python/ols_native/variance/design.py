@@ -67,11 +67,6 @@ class Design:
         for option, needed in (("ssu", "psu"), ("fpc2", "ssu"), ("fpc2", "fpc")):
             if getattr(self, option) is not None and getattr(self, needed) is None:
                 raise DataError(f"{option} describes a second stage, and needs {needed} too.")
-        if self.psu is not None and self.psu == self.strata:
-            raise DataError(
-                f"{quoted(self.psu)} is both strata and psu, which leaves one PSU in each stratum. "
-                "If respondents were sampled directly, leave psu out."
-            )
         object.__setattr__(self, "lonely_psu", choice("lonely_psu", self.lonely_psu, LONELY_RULES))
         object.__setattr__(self, "df", _df(self.df))
 

@@ -76,6 +76,11 @@ def _describe(design: Design, census: Census) -> _Sample:
     if drawn.sum() < 2:
         raise DataError("The design has only one PSU, so no variance can be estimated. Check psu.")
     first = _stage(drawn, _fractions(census, 0, strata, drawn), design.lonely_psu)
+    if design.lonely_psu == "fail" and first.lonely.any() and design.psu == design.strata:
+        raise DataError(
+            f"{quoted(design.psu)} is both strata and psu, which leaves one PSU in each stratum. "
+            "If respondents were sampled directly, leave psu out."
+        )
     if design.lonely_psu == "fail" and first.lonely.any():
         raise _lonely_error(census, 0, strata, first, "A stratum has only one PSU")
     if psus is None or len(census.keys) == depth + 1:
