@@ -41,7 +41,7 @@ OLS_INLINE Vec fetch_as_doubles(const void* from) {
   if constexpr (__is_same(T, float)) return _mm512_maskz_cvtps_pd(0xFF, fetch<__m256>(from));
   if constexpr (sizeof(T) < 4 || __is_same(T, std::int32_t)) {
     using Narrow = Lanes<T>;
-    VectorOf<std::int32_t, kLanes>::type whole;
+    VectorOf<std::int32_t, kLanes>::type whole{};
     const auto narrow = fetch<Narrow>(from);
     OLS_UNROLL
     for (Index i = 0; i < kLanes; ++i) whole[i] = narrow[i];  // NOLINT(bugprone-signed-char-misuse)
