@@ -97,3 +97,9 @@ def test_nan_typed_into_a_sheet_is_missing(tmp_path, cells):
         sheet.write_column(0, 1, ["x", 1, 2, 3, 4, *cells])
     missing = sum(isinstance(cell, str) for cell in cells)
     assert ols.lm("y ~ x", tmp_path / "s.xlsx").dropped == {"x": missing}
+
+
+@pytest.mark.parametrize("label", ["x^2", "x\x01", "xڀ"])
+def test_a_first_row_that_starts_like_compressed_data(tmp_path, label):
+    (path := tmp_path / "s.csv").write_text(f"g,y\n{label},1\na,4\n{label},3\na,6\n", "utf-8")
+    assert ols.lm("y ~ g", path).params == pytest.approx([5, -3])

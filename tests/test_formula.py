@@ -122,6 +122,7 @@ def test_awkward_names(name):
         ("x + z", "needs a response"),
         ("y ~ y + x", "both the response"),
         ("y ~ 0", "nothing to fit"),
+        ("y ~ I(x * scale(2))", "uses no column"),
         ("y ~ " + "(" * 500 + "x" + ")" * 500, "nested"),
         ("y ~ " + "x + " * 60_000 + "x", "limit is 200,000"),
         ("y ~ " + "*".join(f"v{at}" for at in range(40)), "at most"),

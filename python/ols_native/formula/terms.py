@@ -199,6 +199,8 @@ def _check_arithmetic(root: Node) -> None:
             )
         if called is not None and len(node.parts) != 1:
             raise FormulaError(f"{called}() takes one argument, not {len(node.parts)}.")
+        if called in STATEFUL and not columns_in(node):
+            raise FormulaError(f"{quoted(spelled(node))} uses no column, so it has no mean.")
     if not columns_in(root):
         raise FormulaError(
             f"{quoted(spelled(root))} uses no column. If it names one, put it in backticks."

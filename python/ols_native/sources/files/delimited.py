@@ -29,6 +29,8 @@ _HEAD_CHARACTERS = 1 << 20
 _SAMPLE_ROWS = 300
 # A block may end within a quoted cell, which goes on for at most this many lines.
 _LINES_IN_A_CELL = 200
+# polars would try to decompress text that starts so, unless a byte order mark comes first.
+_ZLIB_STARTS = (b"x\x01", b"x^", b"x\xda")
 
 # Reads about so many bytes, then to the end of the line, as UTF-8.
 Lines = Callable[[int], bytes]
@@ -224,6 +226,8 @@ class Delimited(Reader):
     def _parse(
         self, data: bytes, wanted: list[int], numeric: list[int], comma: bool
     ) -> pl.DataFrame:
+        if data.startswith(_ZLIB_STARTS):
+            data = codecs.BOM_UTF8 + data
         schema = {str(at): pl.String() for at in range(len(self.header))}
         return pl.read_csv(
             data,
