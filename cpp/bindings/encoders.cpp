@@ -187,19 +187,16 @@ std::string_view object_bytes(const char* item) {
 
 // Items of one or two bytes are few enough to have a place each, which beats hashing.
 template <class Item, class Code>
-bool encode_small(Encoder& encoder, const char* data, Index stride, Index rows,
-                  Code* __restrict out) {
+bool encode_small(Encoder& encoder, const Chunk& all, const char* data, Index stride, Code* out) {
   std::vector<std::int32_t> known(std::size_t{1} << (8 * sizeof(Item)), -1);
-  for (Index row = 0; row < rows; ++row) {
+  return encode_rows(all, out, [&encoder, data, stride, codes = known.data()](Index row) {
     const char* item = data + row * stride;
-    std::int32_t& code = known[read<Item>(item)];
+    std::int32_t& code = codes[read<Item>(item)];
     if (code < 0) [[unlikely]] {
       code = encoder.code({item, sizeof(Item)});
-      if (code > std::numeric_limits<Code>::max()) return false;
     }
-    out[row] = static_cast<Code>(code);
-  }
-  return true;
+    return code;
+  });
 }
 
 // Returns the codes, and the row in which each first appears.
@@ -220,9 +217,9 @@ py::tuple encode_items(const py::array& array) {
     if (!objects) release.emplace();
     const bool fits = [&] {
       if (objects) return encode([](const char* item) { return object_bytes(item); });
-      if (size == 1) return encode_small<std::uint8_t>(encoder, data, stride, all.length, out);
+      if (size == 1) return encode_small<std::uint8_t>(encoder, all, data, stride, out);
       if (size == 2 && all.length > UINT16_MAX) {
-        return encode_small<std::uint16_t>(encoder, data, stride, all.length, out);
+        return encode_small<std::uint16_t>(encoder, all, data, stride, out);
       }
       if (size == 8) return encode([](const char* item) { return std::string_view(item, 8); });
       return encode([=](const char* item) { return std::string_view(item, size); });

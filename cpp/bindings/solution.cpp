@@ -36,8 +36,8 @@ py::array_t<double> per_coefficient(const Solution& solution, const Value& value
 
 // Nothing about it calls for a message or another pass.
 bool unremarkable(const Solution& solution, Index rows) {
-  return !solution.needs_exact && !solution.needs_refining &&
-         solution.rank == length(solution.params) && rows > solution.rank && solution.rss > 0 &&
+  return !solution.needs_exact && !solution.needs_refining && solution.is_full_rank() &&
+         rows > solution.rank && solution.rss > 0 &&
          std::max(solution.error, solution.rss_error) <= kDoubtfulError;
 }
 
@@ -105,8 +105,7 @@ void bind_solution(py::module_& module) {
       .def_property_readonly("response_shift",
                              [](const Solution& self) { return self.frame.shifts.back(); })
       .def_property_readonly("slots", [](const Solution& self) { return length(self.model.slots); })
-      .def_property_readonly("is_full_rank",
-                             [](const Solution& self) { return self.rank == length(self.params); })
+      .def_property_readonly("is_full_rank", &Solution::is_full_rank)
       .def_property_readonly("response_exponent", response_exponent)
       .def_property_readonly("weight_exponent",
                              [](const Solution& self) { return self.frame.weight_exponent; })

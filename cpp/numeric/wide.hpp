@@ -92,9 +92,6 @@ inline Wide operator/(Wide a, Wide b) {
   return normalized(first, rest.hi / b.hi);
 }
 
-// Exact when `factor` is a power of two.
-inline Wide scaled(Wide a, double factor) { return {a.hi * factor, a.lo * factor}; }
-
 inline double rounded(double a) { return a; }
 inline double rounded(Wide a) { return a.hi; }
 inline Wide widened(double a) { return {a}; }

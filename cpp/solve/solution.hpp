@@ -54,6 +54,7 @@ struct Solution {
   bool sensitive = false;
 
   [[nodiscard]] Index tail() const { return length(reduced.coefficients); }
+  [[nodiscard]] bool is_full_rank() const { return rank == length(params); }
   [[nodiscard]] Index heads() const { return length(reduced.head.slots); }
 
   // Q, a row for each coefficient, with Q Q' the inverse of X'WX. NaN where aliased.

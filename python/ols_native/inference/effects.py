@@ -69,14 +69,11 @@ def added_by(fit: Statistics, term: CodedTerm, absent: Sequence[CodedTerm]) -> E
     if fit._estimate.solution.is_full_rank:
 
         def picked(values: Floats) -> Floats:
-            return np.concatenate(
-                [
-                    (values[t.span] if change is None else lower_solved(change, values[t.span]))[
-                        own
-                    ]
-                    for t, change, own in parts
-                ]
-            )
+            recoded = []
+            for each, change, own in parts:
+                part = values[each.span]
+                recoded.append((part if change is None else lower_solved(change, part))[own])
+            return np.concatenate(recoded)
 
         basis, coordinates = effect_of(
             picked(geometry.inverse_root), picked(fit._estimate.solution.scaled_params)
@@ -90,8 +87,6 @@ def added_by(fit: Statistics, term: CodedTerm, absent: Sequence[CodedTerm]) -> E
             columns[:, each.span] = columns[:, each.span] @ change
         leaving += (each.start + np.flatnonzero(own)).tolist()
     columns = unit_columns(columns)
-    others, mine = (
-        span_of(np.delete(columns, leaving, 1)),
-        columns[:, leaving[len(leaving) - tested :]],
-    )
+    others = span_of(np.delete(columns, leaving, 1))
+    mine = columns[:, leaving[len(leaving) - tested :]]
     return effect_along(fit, span_of(mine - others @ (others.T @ mine)))
