@@ -61,7 +61,7 @@ def test_without_rows(xy):
 
 def test_pickles_of_version_one_open(survey):
     """A design-based fit and an accumulator, both of the synthetic survey."""
-    fit, accumulator = pickle.loads((DATA / "stored-1.pickle").read_bytes())
+    fit, accumulator = pickle.loads((DATA / "stored-1/survey.pickle").read_bytes())
     design = ols.Design("weight", strata="stratum", psu="psu")
     fresh = ols.lm("engagement ~ gender * scale(age)", survey, design=design)
     assert_same_fit(fit, fresh)
