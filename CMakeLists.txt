@@ -35,25 +35,29 @@ add_library(ols_core STATIC
   cpp/kernels/dispatch.cpp
   cpp/kernels/multiplier.cpp
   cpp/moments/accumulate.cpp
+  cpp/moments/crosstab_plan.cpp
+  cpp/moments/describe.cpp
   cpp/moments/merge.cpp
   cpp/moments/moments.cpp
-  cpp/moments/plan.cpp
-  cpp/moments/rebase.cpp
+  cpp/moments/residualize.cpp
   cpp/moments/sparse.cpp
   cpp/moments/sums.cpp
   cpp/rows/encoder.cpp
-  cpp/rows/frame.cpp
+  cpp/rows/key_index.cpp
   cpp/rows/layout.cpp
+  cpp/rows/scaling.cpp
   cpp/rows/tile.cpp
   cpp/runtime/executor.cpp
-  cpp/scores/directions.cpp
   cpp/scores/evaluate.cpp
   cpp/scores/project.cpp
   cpp/scores/replicates.cpp
-  cpp/scores/rows.cpp
+  cpp/scores/residual_shape.cpp
   cpp/scores/sandwich.cpp
-  cpp/solve/gauge.cpp
-  cpp/solve/reduce.cpp
+  cpp/scores/second_gram.cpp
+  cpp/scores/second_pass.cpp
+  cpp/solve/hypothesis.cpp
+  cpp/solve/pivot_error.cpp
+  cpp/solve/schur.cpp
   cpp/solve/solution.cpp
   cpp/solve/solve.cpp)
 find_package(Threads REQUIRED)
@@ -79,6 +83,7 @@ if(SKBUILD)
     cpp/bindings/algebra.cpp
     cpp/bindings/convert.cpp
     cpp/bindings/encoders.cpp
+    cpp/bindings/keys.cpp
     cpp/bindings/module.cpp
     cpp/bindings/moments.cpp
     cpp/bindings/rows.cpp

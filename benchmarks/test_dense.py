@@ -79,7 +79,7 @@ def test_between(timed, limit, order, shape, who):
     race_on(timed, limit, f"{shape[0]:,} x {shape[1]} {order}", *dense(*shape, order), who, 2)
 
 
-@pytest.mark.filterwarnings("ignore::ols_native.FitWarning")
+@pytest.mark.filterwarnings("ignore:Aliased")
 @pytest.mark.parametrize("who", ["ours", "plain fit"])
 @pytest.mark.parametrize(
     ("case", "most"),

@@ -91,7 +91,7 @@ def test_polars_survey(timed, dtype, who):
     timed(f"lm, 2M rows, polars {dtype}", who, calls[who], 4)
 
 
-@pytest.mark.filterwarnings("ignore::ols_native.FitWarning")
+@pytest.mark.filterwarnings("ignore:Confined to one")
 @between("pyfixest")
 @pytest.mark.parametrize("errors", ["HC1, 2,400 areas", "households", "PSUs and states"])
 def test_many_groups(timed, errors, who):

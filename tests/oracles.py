@@ -1,11 +1,15 @@
 """Answers that owe nothing to the code under test."""
 
+import contextlib
+import warnings
 from fractions import Fraction
 
 import mpmath
 import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
+
+import ols_native as ols
 
 _LIMB_BITS = 16
 
@@ -75,6 +79,17 @@ def assert_same_fit(actual, expected, rtol=1e-10):
     assert_allclose(actual.bse, expected.bse, rtol=rtol)
     assert_allclose(actual.tvalues, expected.tvalues, rtol=rtol, atol=10 * rtol)
     assert_allclose(actual.rsquared, expected.rsquared, rtol=rtol, atol=1e-14)
+
+
+@contextlib.contextmanager
+def warns(*codes):
+    """Exactly these warnings of ours, in order."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ols.FitWarning)
+        yield
+    assert [each.message.message.code for each in caught if each.category is ols.FitWarning] == [
+        *codes
+    ]
 
 
 def with_ones(X):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import ols_native as ols
+from oracles import warns
 
 DATA = Path(__file__).parent / "data"
 STORED = json.loads((DATA / "expected.json").read_text())
@@ -52,6 +53,10 @@ def _replicate_design(data, described):
         mse=described["mse"],
         df="residual",
     )
+
+
+def expected_warnings(name):
+    return warns(*["aliased"] * name.startswith("aliased"))
 
 
 def arguments(name):

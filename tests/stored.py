@@ -4,6 +4,7 @@
 it once for each storage format, and never again for that format.
 """
 
+import copy
 import functools
 import pickle
 import sys
@@ -98,7 +99,7 @@ def objects():
 
 def fit_in(stored, new):
     if isinstance(stored, ols.Accumulator):
-        return stored.update(new, np.arange(len(new))).fit()
+        return copy.copy(stored).update(new, np.arange(len(new))).fit()
     return getattr(stored, "result_", stored if isinstance(stored, ols.Fit) else None) or stored.fit
 
 

@@ -27,12 +27,14 @@ def peak_during(call):
 """
 
 
-def output_of(program, **environment):
+def output_of(program, status=0, **environment):
+    """Standard output; or standard error, if the program is meant to fail."""
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(program)]
     done = subprocess.run(
         command, capture_output=True, text=True, timeout=600, env=os.environ | environment
     )
-    return done.stdout.strip() or done.stderr
+    assert done.returncode == status, done.stderr
+    return done.stderr if status else done.stdout.strip()
 
 
 def test_fit_fork_fit():
@@ -129,9 +131,18 @@ def test_ten_thousand_mixed_fits_leak_nothing():
 def test_a_fit_loads_no_heavy_library():
     program = """
         ols.lm("y ~ g", {"y": [1, 2, 4, 3], "g": list("abab")}, cov="HC1").bse
-        print({"scipy", "pandas", "polars", "tabulate", "matplotlib"} & set(sys.modules))
+        print({"scipy", "pandas", "polars", "tabulate", "matplotlib", "tomllib"} & set(sys.modules))
     """
     assert output_of(program) == "set()"
+
+
+def test_only_an_old_pickle_loads_the_migration():
+    program = """
+        import pickle
+        pickle.loads(pickle.dumps(ols.fit([1, 2, 4], [1, 3, 4])))
+        print("ols_native.storage.format1" in sys.modules)
+    """
+    assert output_of(program) == "False"
 
 
 def test_a_missing_extra_names_its_install_command():
@@ -139,11 +150,11 @@ def test_a_missing_extra_names_its_install_command():
         sys.modules["polars"] = None
         ols.lm("y ~ x", "survey.csv")
     """
-    assert 'pip install ".[files]"' in output_of(program)
+    assert 'pip install ".[files]"' in output_of(program, 1)
 
 
 def test_the_environment_chooses_the_instruction_set_and_threads():
     shown = output_of("ols.show_config()", OLS_NATIVE_ISA="baseline", OMP_NUM_THREADS="1")
     assert "instruction set: baseline" in shown
     assert "threads: 1" in shown
-    assert "no instruction set 'mmx'" in output_of("", OLS_NATIVE_ISA="mmx")
+    assert "no instruction set 'mmx'" in output_of("", 1, OLS_NATIVE_ISA="mmx")

@@ -1,9 +1,7 @@
 // Small dense algebra. A call to BLAS would leave its threads spinning against our next pass.
-#include <cmath>
-
 #include "bindings/convert.hpp"
 #include "kernels/multiplier.hpp"
-#include "numeric/ldlt.hpp"
+#include "scores/sandwich.hpp"
 
 namespace ols::python {
 
@@ -28,58 +26,24 @@ py::array_t<double> product(const py::array_t<double>& a, const py::array_t<doub
   }));
 }
 
-// The root of row' middle row, for each row. A value below `least` times the row's squared length
-// is rounding, and gives NaN.
-py::array_t<double> standard_errors(const py::array_t<double>& rows,
-                                    const py::array_t<double>& middle, double least, int threads) {
-  const View<const double> left = strided_view(rows);
-  const View<const double> right = strided_view(middle);
-  if (left.cols != right.cols || right.rows != right.cols)
-    throw py::value_error("the shapes do not match");
-  std::vector<double> errors(left.rows);
-  released(threads, [&](const Executor& executor) {
-    const Matrix<double> half = Multiplier(executor).product(left, right);
-    for (Index i = 0; i < left.rows; ++i) {
-      double variance = 0;
-      double squared_length = 0;
-      for (Index j = 0; j < left.cols; ++j) {
-        variance += half(i, j) * left(i, j);
-        squared_length += left(i, j) * left(i, j);
-      }
-      errors[i] = variance < least * squared_length ? std::nan("") : std::sqrt(variance);
-    }
-  });
-  return to_array(errors);
-}
-
-py::array_t<double> pivots(const Doubles& symmetric, double tolerance, int threads) {
-  Matrix<double> lower = matrix_of(symmetric);
-  if (lower.rows() != lower.cols()) throw py::value_error("the matrix is not square");
-  return to_array(released(threads, [&](const Executor& executor) {
-    LDLT<double, Multiplier> factors{Multiplier(executor)};
-    return factors.compute(std::move(lower), tolerance).vectorD();
-  }));
-}
-
-py::array_t<double> add_wide(const Doubles& a, const Doubles& b) {
-  const View<const Wide> left = view_of<Wide>(a);
-  const View<const Wide> right = view_of<Wide>(b);
-  if (left.rows != right.rows || left.cols != right.cols) {
-    throw py::value_error("the shapes do not match");
-  }
-  Matrix<Wide> sum(left.rows, left.cols);
-  for (Index at = 0; at < length(sum.values()); ++at)
-    sum.values()[at] = left.data[at] + right.data[at];
-  return to_array(std::move(sum));
+py::array_t<double> errors(const py::array_t<double>& loadings, const py::array_t<double>& meat,
+                           int threads) {
+  const View<const double> left = strided_view(loadings);
+  const View<const double> right = strided_view(meat);
+  return to_array(released(
+      threads, [&](const Executor& executor) { return standard_errors(left, right, executor); }));
 }
 
 }  // namespace
 
 void bind_algebra(py::module_& module) {
   module.def("product", product);
-  module.def("standard_errors", standard_errors);
-  module.def("pivots", pivots);
-  module.def("add_wide", add_wide);
+  module.def("standard_errors", errors);
+  module.def("variance_floor",
+             [](const py::array_t<double>& meat) { return variance_floor(strided_view(meat)); });
+  module.def("add_extended", [](const Doubles& a, const Doubles& b) {
+    return to_array(sum_of(view_of<DoubleDouble>(a), view_of<DoubleDouble>(b)));
+  });
 }
 
 }  // namespace ols::python

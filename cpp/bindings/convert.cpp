@@ -76,11 +76,4 @@ Executor interruptible(int threads) {
   return Executor(threads, check_signals);
 }
 
-Matrix<double> matrix_of(const Doubles& array) {
-  const View<const double> view = view_of<double>(array);
-  Matrix<double> matrix(view.rows, view.cols);
-  std::copy_n(view.data, view.rows * view.cols, matrix.values().begin());
-  return matrix;
-}
-
 }  // namespace ols::python

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "numeric/double_double.hpp"
 #include "numeric/matrix.hpp"
-#include "numeric/wide.hpp"
 #include "rows/batch.hpp"
 #include "runtime/executor.hpp"
 
@@ -57,7 +57,7 @@ py::array_t<T> to_array(const std::vector<T>& values) {
 template <class T>
 py::array_t<double> to_array(Matrix<T> matrix) {
   std::vector<py::ssize_t> shape{matrix.rows(), matrix.cols()};
-  if (std::is_same_v<T, Wide>) shape.push_back(2);
+  if (std::is_same_v<T, DoubleDouble>) shape.push_back(2);
   auto held = std::make_unique<Matrix<T>>(std::move(matrix));
   const auto* data = reinterpret_cast<const double*>(held->values().data());
   const py::capsule owner(held.get(), [](void* owned) { delete static_cast<Matrix<T>*>(owned); });
@@ -67,18 +67,25 @@ py::array_t<double> to_array(Matrix<T> matrix) {
 
 template <class T>
 View<const T> view_of(const Doubles& array) {
-  constexpr bool kWide = std::is_same_v<T, Wide>;
-  if (array.ndim() != (kWide ? 3 : 2) || (kWide && array.shape(2) != 2)) {
+  constexpr bool kExtended = std::is_same_v<T, DoubleDouble>;
+  if (array.ndim() != (kExtended ? 3 : 2) || (kExtended && array.shape(2) != 2)) {
     throw py::value_error("the array has the wrong number of axes");
   }
   return {reinterpret_cast<const T*>(array.data()), array.shape(0), array.shape(1), array.shape(1),
           1};
 }
 
-Matrix<double> matrix_of(const Doubles& array);
+template <class T = double>
+Matrix<T> matrix_of(const Doubles& array) {
+  const View<const T> view = view_of<T>(array);
+  Matrix<T> matrix(view.rows, view.cols);
+  std::copy_n(view.data, view.rows * view.cols, matrix.values().begin());
+  return matrix;
+}
 
 void bind_rows(py::module_& module);
 void bind_encoders(py::module_& module);
+void bind_keys(py::module_& module);
 void bind_moments(py::module_& module);
 void bind_solution(py::module_& module);
 void bind_scores(py::module_& module);

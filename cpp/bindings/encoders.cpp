@@ -224,10 +224,7 @@ py::tuple encode_items(const py::array& array) {
       if (size == 8) return encode([](const char* item) { return std::string_view(item, 8); });
       return encode([=](const char* item) { return std::string_view(item, size); });
     }();
-    for (Index row = 0; fits && row < all.length && first_rows.size() < encoder.labels().size();
-         ++row) {
-      if (out[row] == length(first_rows)) first_rows.push_back(row);
-    }
+    if (fits) first_rows = first_positions(out, 0, length(encoder.labels()));
     return fits;
   });
   return py::make_tuple(codes, to_array(first_rows));

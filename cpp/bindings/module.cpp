@@ -5,6 +5,7 @@ PYBIND11_MODULE(_core, module) {
   using namespace ols::python;  // NOLINT(google-build-using-namespace)
   bind_rows(module);
   bind_encoders(module);
+  bind_keys(module);
   bind_moments(module);
   bind_solution(module);
   bind_scores(module);

@@ -3,47 +3,57 @@
 
 #include "bindings/convert.hpp"
 #include "kernels/dispatch.hpp"
-#include "rows/layout.hpp"
+#include "rows/tile.hpp"
 
 namespace ols::python {
 
 namespace {
 
-HeldBatch make_batch(Index rows, const std::vector<py::array>& numbers,
-                     const std::vector<py::array>& codes, const std::optional<py::array>& weights,
+using Arrays = std::vector<std::optional<py::array>>;
+
+HeldBatch make_batch(Index rows, const Arrays& numbers, const Arrays& codes,
+                     const std::optional<py::array>& weights,
                      const std::optional<py::array>& subset, bool frequency, bool drop_missing) {
   HeldBatch batch;
   batch.rows = rows;
   batch.weight_rule = frequency ? WeightRule::whole : WeightRule::not_negative;
   batch.drop_missing = drop_missing;
-  batch.arrays = numbers;
+  batch.arrays.reserve(numbers.size() + codes.size() + 2);
   const auto hold = [&](const py::array& array) {
     batch.arrays.push_back(array);
     return column_of(array, rows);
   };
-  for (const py::array& array : numbers) append_strips(array, rows, batch.numbers);
-  for (const py::array& array : codes) batch.codes.push_back(hold(array));
+  for (const auto& array : numbers) {
+    if (array) {
+      append_strips(batch.arrays.emplace_back(*array), rows, batch.numbers);
+    } else {
+      batch.numbers.push_back(strip_of(kAbsent));
+    }
+  }
+  for (const auto& array : codes) batch.codes.push_back(array ? hold(*array) : kAbsent);
   if (weights) batch.weights = hold(*weights);
   if (subset) batch.subset = hold(*subset);
   if (subset && batch.subset->type != Type::u8) throw py::type_error("a subset must be boolean");
   return batch;
 }
 
-Layout make_layout(Index direct, Index raw, std::vector<std::vector<Index>> products,
-                   Index dense_products,
-                   const std::vector<std::pair<std::vector<Index>, Index>>& terms,
-                   std::vector<Index> levels) {
-  Layout layout{direct, raw, std::move(products), dense_products, {}, std::move(levels)};
+ColumnLayout make_layout(Index direct, Index outcomes, Index raw,
+                         std::vector<std::vector<Index>> products, Index dense_products,
+                         const std::vector<std::pair<std::vector<Index>, Index>>& terms,
+                         std::vector<Index> levels) {
+  ColumnLayout layout{direct, outcomes,         raw, std::move(products), dense_products,
+                      {},     std::move(levels)};
   for (const auto& [factors, variable] : terms) layout.terms.push_back({factors, variable});
   layout.validate();
   return layout;
 }
 
-py::tuple layout_arguments(const Layout& layout) {
-  py::list terms;
-  for (const Term& term : layout.terms) terms.append(py::make_tuple(term.factors, term.variable));
-  return py::make_tuple(layout.direct, layout.raw, layout.products, layout.dense_products, terms,
-                        layout.levels);
+py::array_t<bool> used_rows(const ColumnLayout& layout, const HeldBatch& batch, int threads) {
+  py::array_t<bool> used(batch.rows);
+  bool* out = used.mutable_data();
+  released(threads,
+           [&](const Executor& executor) { mark_used_rows(layout, batch, out, executor); });
+  return used;
 }
 
 void bind_bad_value(py::module_& module) {
@@ -77,12 +87,12 @@ void bind_rows(py::module_& module) {
       },
       py::call_guard<py::gil_scoped_release>());
   py::class_<HeldBatch>(module, "Batch").def(py::init(&make_batch));
-  py::class_<Layout>(module, "Layout")
-      .def(py::init(&make_layout))
-      .def("term_starts", &Layout::term_starts)
-      .def("__reduce__", [](const py::object& self) {
-        return py::make_tuple(py::type::of(self), layout_arguments(self.cast<const Layout&>()));
-      });
+  py::class_<ColumnLayout>(module, "ColumnLayout")
+      .def(py::init(&make_layout), py::arg("direct"), py::arg("outcomes") = 0, py::arg("raw") = 0,
+           py::arg("products") = py::tuple(), py::arg("dense_products") = 0,
+           py::arg("terms") = py::tuple(), py::arg("levels") = py::tuple())
+      .def("term_starts", &ColumnLayout::term_starts);
+  module.def("used_rows", used_rows);
 }
 
 }  // namespace ols::python

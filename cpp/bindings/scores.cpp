@@ -1,35 +1,32 @@
 #include <pybind11/native_enum.h>
 
-#include <cmath>
-
 #include "bindings/convert.hpp"
-#include "kernels/multiplier.hpp"
-#include "scores/directions.hpp"
 #include "scores/evaluate.hpp"
 #include "scores/replicates.hpp"
+#include "scores/residual_shape.hpp"
 #include "scores/sandwich.hpp"
+#include "scores/second_gram.hpp"
 
 namespace ols::python {
 
 namespace {
 
-// Calls `visit` with a double, or with a Wide if the solution is sensitive.
+// Calls `visit` with a double, or with a DoubleDouble if the solution is sensitive.
 template <class Visit>
 py::object in_precision(const Solution& solution, const Visit& visit) {
-  return solution.sensitive ? visit(Wide{}) : visit(double{});
+  return solution.sensitive ? visit(DoubleDouble{}) : visit(double{});
 }
 
 py::list evaluate_rows(const Solution& solution, const HeldBatch& batch,
-                       const std::vector<std::pair<const Coefficients*, double>>& wanted,
-                       int threads) {
+                       const std::vector<std::pair<const RowForm*, double>>& wanted, int threads) {
   py::list arrays;
   std::vector<RowOutput> outputs;
-  for (const auto& [coefficients, factor] : wanted) {
-    if (coefficients == nullptr || coefficients->slots() != length(solution.model.slots)) {
-      throw py::value_error("the coefficients are not those of this solution");
+  for (const auto& [form, factor] : wanted) {
+    if (form == nullptr || form->slots() != length(solution.model.slots)) {
+      throw py::value_error("the form is not that of this solution");
     }
     py::array_t<double> array(batch.rows);
-    outputs.push_back({coefficients, factor, array.mutable_data()});
+    outputs.push_back({form, factor, array.mutable_data()});
     arrays.append(array);
   }
   released(threads, [&](const Executor& executor) {
@@ -39,17 +36,16 @@ py::list evaluate_rows(const Solution& solution, const HeldBatch& batch,
 }
 
 // Returns None for input that needs a conversion or a message.
-py::object evaluate_array(const Solution& solution, const py::array& x,
-                          const Coefficients* coefficients, double factor, int threads) {
+py::object evaluate_array(const Solution& solution, const py::array& x, const RowForm* form,
+                          double factor, int threads) {
   if (!type_of(x) || x.ndim() != 2 || x.shape(1) != solution.layout.direct) return py::none();
-  static constexpr double kNoResponse = 0;
   HeldBatch batch;
   batch.rows = x.shape(0);
   batch.drop_missing = true;
   append_strips(x, batch.rows, batch.numbers);
-  batch.numbers.push_back(strip_of({reinterpret_cast<const char*>(&kNoResponse), 0, Type::f64}));
+  batch.numbers.insert(batch.numbers.end(), solution.layout.outcomes, strip_of(kAbsent));
   try {
-    return evaluate_rows(solution, batch, {{coefficients, factor}}, threads)[0];
+    return evaluate_rows(solution, batch, {{form, factor}}, threads)[0];
   } catch (const BadValue&) {
     return py::none();
   }
@@ -114,41 +110,14 @@ py::object replicate_shifts(const Solution& solution, const Doubles& products, i
   });
 }
 
-template <class T, class From>
-Matrix<T> converted(View<const From> view) {
-  Matrix<T> result(view.rows, view.cols);
-  std::transform(view.data, view.data + view.rows * view.cols, result.values().begin(),
-                 [](From value) { return narrowed<T>(widened(value)); });
-  return result;
-}
-
-template <class T>
-Matrix<double> whitened(const Solution& solution, View<const T> sums, bool both_sides,
-                        const Executor& executor) {
-  const Matrix<T> basis = solution.basis<T>();
-  if (sums.cols != basis.cols() || (both_sides && sums.rows != sums.cols)) {
-    throw std::invalid_argument("the sums are not by slot");
-  }
-  const Multiplier multiply(executor);
-  Matrix<T> result = multiply.product(sums, basis.view());
-  if (both_sides) result = multiply.product(basis.view(), result.view().transposed());
-  if constexpr (std::is_same_v<T, double>) {
-    return result;
-  } else {
-    return converted<double>(result.view());
-  }
-}
-
-py::array_t<double> whiten(const Solution& solution, const Doubles& sums, bool both_sides,
-                           int threads) {
+py::array_t<double> sums_in_basis(const Solution& solution, const Doubles& sums, bool both_sides,
+                                  int threads) {
   const auto run = [&](auto view) {
     return to_array(released(threads, [&](const Executor& executor) {
-      return whitened(solution, view, both_sides, executor);
+      return in_basis(solution, view, both_sides, executor);
     }));
   };
-  if (sums.ndim() == 2) return run(view_of<double>(sums));
-  if (solution.sensitive) return run(view_of<Wide>(sums));
-  return run(converted<double>(view_of<Wide>(sums)).view());
+  return sums.ndim() == 2 ? run(view_of<double>(sums)) : run(view_of<DoubleDouble>(sums));
 }
 
 }  // namespace
@@ -160,35 +129,39 @@ void bind_scores(py::module_& module) {
       .value("SQUARED_LEVERAGE", Adjustment::squared_leverage)
       .value("SATURATED", Adjustment::saturated)
       .finalize();
-  py::class_<Coefficients>(module, "Coefficients")
-      .def("by_slot",
-           [](const Coefficients& self) {
-             return py::array_t<double>(self.slots(), self.values().hi);
-           })
-      .def_static("residual", &Coefficients::residual)
-      .def_static("fitted", &Coefficients::fitted)
-      .def_static("departure", &Coefficients::departure)
-      .def_static("form",
-                  [](const Solution& solution, const std::optional<Doubles>& middle, int threads) {
-                    const Matrix<double> inner = middle ? matrix_of(*middle) : Matrix<double>();
+  py::class_<RowForm>(module, "RowForm")
+
+      .def_static("residual", &RowForm::residual)
+      .def_static("fitted", &RowForm::fitted)
+      .def_static("departure", &RowForm::departure)
+      .def_static("variance",
+                  [](const Solution& solution, const std::optional<Doubles>& meat, int threads) {
+                    const Matrix<double> inner = meat ? matrix_of(*meat) : Matrix<double>();
                     return released(threads, [&](const Executor& executor) {
-                      return Coefficients::form(solution, inner, executor);
+                      return RowForm::variance(solution, inner, executor);
                     });
                   });
   module.def("evaluate", evaluate_rows);
   module.def("evaluate_array", evaluate_array);
-  module.def("direction_products",
-             [](const Solution& solution, const HeldBatch& batch, int threads) {
-               return to_array(released(threads, [&](const Executor& executor) {
-                 return direction_products({solution, batch}, executor);
-               }));
-             });
+  module.def("second_gram", [](const Solution& solution, const HeldBatch& batch, int threads) {
+    return to_array(released(threads, [&](const Executor& executor) {
+      return second_gram({solution, batch}, executor);
+    }));
+  });
+  module.def("residual_shape", [](const Doubles& residuals) {
+    const auto [mean, variance, skewness, kurtosis, durbin_watson] =
+        residual_shape(std::span(residuals.data(), residuals.size()));
+    return py::make_tuple(mean, variance, skewness, kurtosis, durbin_watson);
+  });
+  module.def("anderson_darling", [](const Doubles& ordered, double mean, double deviation) {
+    return anderson_darling(std::span(ordered.data(), ordered.size()), mean, deviation);
+  });
   module.def("influence", measure_influence);
   module.def("row_products", sum_row_products);
   module.def("group_totals", sum_by_group);
   module.def("replicate_products", sum_replicates);
   module.def("replicate_shifts", replicate_shifts);
-  module.def("whiten", whiten);
+  module.def("in_basis", sums_in_basis);
 }
 
 }  // namespace ols::python

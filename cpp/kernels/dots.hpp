@@ -87,7 +87,7 @@ struct PlainBlock {
 // `Narrow` is the common case of a Gram matrix of plain doubles, where the columns' norms bound
 // the sums. Otherwise a first sweep finds the bounds.
 template <bool Narrow>
-struct ExactBlock {
+struct ExtendedBlock {
   static constexpr Index kSide = kManyRegisters ? 3 : 2;
 
   template <Index M, Index N, bool Lower>
@@ -120,7 +120,7 @@ struct ExactBlock {
       sweep<M, N, Lower>(in, in.ahead, FetchHigh{}, add);
     } else {
       const auto both = [](const Panel& panel, Index at) {
-        return WideVec{fetch(panel.hi + at), fetch_or_zero(panel.lo, at)};
+        return ExtendedVec{fetch(panel.hi + at), fetch_or_zero(panel.lo, at)};
       };
       sweep<M, N, Lower>(in, in.ahead, both, add);
     }
@@ -137,8 +137,8 @@ struct ExactBlock {
     for (Index i = 0; i < M; ++i) {
       for (Index j = 0; j < (Lower ? i + 1 : N); ++j) {
         const Index at = i * out.pitch + j;
-        const Wide sum =
-            Wide{out.hi[at], out.lo[at]} + Wide{totals[i * N + j], totals[(M + i) * N + j]};
+        const DoubleDouble sum = DoubleDouble{out.hi[at], out.lo[at]} +
+                                 DoubleDouble{totals[i * N + j], totals[(M + i) * N + j]};
         out.hi[at] = sum.hi;
         out.lo[at] = sum.lo;
       }
@@ -221,9 +221,9 @@ inline void dots(Panel a, Panel b, Index depth, bool lower, Sums sums, Lookahead
   } else if (sums.lo == nullptr) {
     run_blocks<PlainBlock>(a, b, depth, lower, sums, ahead);
   } else if (a.hi == b.hi && a.lo == nullptr) {
-    run_blocks<ExactBlock<true>, true>(a, b, depth, lower, sums, ahead);
+    run_blocks<ExtendedBlock<true>, true>(a, b, depth, lower, sums, ahead);
   } else {
-    run_blocks<ExactBlock<false>>(a, b, depth, lower, sums, ahead);
+    run_blocks<ExtendedBlock<false>>(a, b, depth, lower, sums, ahead);
   }
 }
 

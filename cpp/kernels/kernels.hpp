@@ -171,6 +171,7 @@ struct Kernels {
   void (*scatter_replicates)(const std::int32_t* cells, const double* const* values, Index count,
                              const double* replicates, Index width, Index rows, double* table);
   // Adds to the packed lower triangle of the products of [1 x response], halves side by side.
+  // A null response is left out.
   void (*sparse_products)(CompressedRows x, Values response, const double* weights, double* sums);
   // target += factor * source, where all are double-doubles with their halves side by side.
   void (*add_multiple)(const double* factor, const double* source, Index count, double* target);

@@ -18,7 +18,7 @@ constexpr Index kBandRows = 120;
 constexpr Index kGroup = 24;
 
 template <class T>
-constexpr Index kPlanes = std::is_same_v<T, Wide> ? 2 : 1;
+constexpr Index kPlanes = std::is_same_v<T, DoubleDouble> ? 2 : 1;
 
 // A block in the layout of a tile, each of its rows becoming a column.
 template <class T>
@@ -114,7 +114,8 @@ void update_band(View<T> target, View<const T> a, const Packed<T>& b, Update how
   });
 }
 
-void rank_one(View<Wide> target, View<const Wide> a, View<const Wide> b, Update how) {
+void rank_one(View<DoubleDouble> target, View<const DoubleDouble> a, View<const DoubleDouble> b,
+              Update how) {
   for (Index i = 0; i < a.rows && b.rows > 0; ++i) {
     add_multiple(subtracts(how) ? -a(i, 0) : a(i, 0), b.data,
                  only_lower(how) ? std::min(i + 1, b.rows) : b.rows, &target(i, 0));
@@ -123,7 +124,8 @@ void rank_one(View<Wide> target, View<const Wide> a, View<const Wide> b, Update 
 
 }  // namespace
 
-void add_multiple(Wide factor, const Wide* source, Index count, Wide* target) {
+void add_multiple(DoubleDouble factor, const DoubleDouble* source, Index count,
+                  DoubleDouble* target) {
   kernels().add_multiple(reinterpret_cast<const double*>(&factor),
                          reinterpret_cast<const double*>(source), count,
                          reinterpret_cast<double*>(target));
@@ -131,7 +133,7 @@ void add_multiple(Wide factor, const Wide* source, Index count, Wide* target) {
 
 template <class T>
 void Multiplier::operator()(View<T> target, View<const T> a, View<const T> b, Update how) const {
-  if constexpr (std::is_same_v<T, Wide>) {
+  if constexpr (std::is_same_v<T, DoubleDouble>) {
     if (a.cols == 1 && b.row_step == 1 && target.col_step == 1) return rank_one(target, a, b, how);
   }
   if (a.cols < 3 || a.rows * b.rows * a.cols * kPlanes<T> * kPlanes<T> < 1000) {
@@ -163,6 +165,7 @@ void Multiplier::operator()(View<T> target, View<const T> a, View<const T> b, Up
 
 template void Multiplier::operator()(View<double>, View<const double>, View<const double>,
                                      Update) const;
-template void Multiplier::operator()(View<Wide>, View<const Wide>, View<const Wide>, Update) const;
+template void Multiplier::operator()(View<DoubleDouble>, View<const DoubleDouble>,
+                                     View<const DoubleDouble>, Update) const;
 
 }  // namespace ols

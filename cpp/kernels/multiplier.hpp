@@ -1,15 +1,16 @@
 #pragma once
 
+#include "numeric/double_double.hpp"
 #include "numeric/matrix.hpp"
-#include "numeric/wide.hpp"
 #include "runtime/executor.hpp"
 
 namespace ols {
 
-void add_multiple(Wide factor, const Wide* source, Index count, Wide* target);
+void add_multiple(DoubleDouble factor, const DoubleDouble* source, Index count,
+                  DoubleDouble* target);
 
-// target ±= a b', on the tuned kernel. T is double or Wide. Blocks of zeros are skipped, so a NaN
-// that meets only zeros may not show in the result.
+// target ±= a b', on the tuned kernel. T is double or DoubleDouble. Blocks of zeros are skipped, so
+// a NaN that meets only zeros may not show in the result.
 class Multiplier {
  public:
   explicit Multiplier(const Executor& executor) : executor_(executor) {}

@@ -103,10 +103,10 @@ OLS_INLINE void run_outer_block(Index height, Index vectors, const OuterBlock& i
 
 inline void add_multiple(const double* factor, const double* __restrict source, Index count,
                          double* __restrict target) {
-  const Wide multiplier{factor[0], factor[1]};
+  const DoubleDouble multiplier{factor[0], factor[1]};
   for (Index at = 0; at < 2 * count; at += 2) {
-    const Wide sum =
-        Wide{target[at], target[at + 1]} + multiplier * Wide{source[at], source[at + 1]};
+    const DoubleDouble sum = DoubleDouble{target[at], target[at + 1]} +
+                             multiplier * DoubleDouble{source[at], source[at + 1]};
     target[at] = sum.hi;
     target[at + 1] = sum.lo;
   }

@@ -303,7 +303,7 @@ inline WeightScan scan_weights(const double* weights, Index depth) {
 inline bool centre(Values in, const double* indicator, double shift, Index depth, Output out) {
   Vec residue{};
   for (Index row = 0; row < depth; row += kLanes) {
-    WideVec sum = two_sum(fetch(in.hi + row), fetch(indicator + row) * -shift);
+    ExtendedVec sum = two_sum(fetch(in.hi + row), fetch(indicator + row) * -shift);
     if (in.lo != nullptr) sum = two_sum(sum.hi, sum.lo + fetch(in.lo + row));
     store(out.hi + row, sum.hi);
     store(out.lo + row, sum.lo);
@@ -320,8 +320,8 @@ inline void multiply(Values a, Values b, Index depth, Output out) {
     return;
   }
   for (Index row = 0; row < depth; row += kLanes) {
-    const WideVec product = WideVec{fetch(a.hi + row), fetch_or_zero(a.lo, row)} *
-                            WideVec{fetch(b.hi + row), fetch_or_zero(b.lo, row)};
+    const ExtendedVec product = ExtendedVec{fetch(a.hi + row), fetch_or_zero(a.lo, row)} *
+                                ExtendedVec{fetch(b.hi + row), fetch_or_zero(b.lo, row)};
     store(out.hi + row, product.hi);
     store(out.lo + row, product.lo);
   }

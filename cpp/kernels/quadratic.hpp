@@ -33,25 +33,26 @@ OLS_INLINE void quadratic_band(const SparseRows& x, Panel form, Index first, Ind
 }
 
 // What the factor terms add, in double-double.
-OLS_INLINE WideVec quadratic_terms(const SparseRows& x, Panel form, Index row, WideVec total) {
+OLS_INLINE ExtendedVec quadratic_terms(const SparseRows& x, Panel form, Index row,
+                                       ExtendedVec total) {
   using Codes = VectorOf<std::int32_t, kLanes>::type;
   const auto entries = [&](Codes at) {
     std::int32_t lanes[kLanes];
     store(lanes, at);
-    return gathered<WideVec>({form.hi, form.lo}, lanes);
+    return gathered<ExtendedVec>({form.hi, form.lo}, lanes);
   };
   for (Index t = 0; t < x.terms; ++t) {
     const Codes start = fetch<Codes>(x.columns[t] + row) * static_cast<std::int32_t>(form.pitch);
-    WideVec inner{};
+    ExtendedVec inner{};
     for (std::int32_t j = 0; j < x.dense.count; ++j) {
-      inner +=
-          entries(start + j) * rows_at<WideVec>({x.dense.hi, x.dense.lo}, j * x.dense.pitch + row);
+      inner += entries(start + j) *
+               rows_at<ExtendedVec>({x.dense.hi, x.dense.lo}, j * x.dense.pitch + row);
     }
     for (Index other = 0; other <= t; ++other) {
       inner += entries(start + fetch<Codes>(x.columns[other] + row)) *
-               term_value<WideVec>(x, other, row);
+               term_value<ExtendedVec>(x, other, row);
     }
-    total += inner * term_value<WideVec>(x, t, row);
+    total += inner * term_value<ExtendedVec>(x, t, row);
   }
   return total;
 }
@@ -82,7 +83,7 @@ OLS_INLINE Vec quadratic_terms(const SparseRows& x, Panel form, Index row, Vec t
 template <class Real>
 void quadratic_as(const SparseRows& x, Panel form, Output out) {
   constexpr Index kPlainHeight = kManyRegisters ? 4 : 2;
-  constexpr Index kHeight = kIsWide<Real> ? 1 : kPlainHeight;
+  constexpr Index kHeight = kIsExtended<Real> ? 1 : kPlainHeight;
   for (Index row = 0; row < x.depth; row += kChains * kLanes) {
     Real totals[kChains] = {};
     Index first = 0;
@@ -95,7 +96,7 @@ void quadratic_as(const SparseRows& x, Panel form, Output out) {
     for (Index c = 0; c < kChains; ++c) {
       const Index at = row + c * kLanes;
       const Real total = quadratic_terms(x, form, at, totals[c]);
-      if constexpr (kIsWide<Real>) {
+      if constexpr (kIsExtended<Real>) {
         store(out.hi + at, total.hi);
         store(out.lo + at, total.lo);
       } else {
@@ -108,7 +109,7 @@ void quadratic_as(const SparseRows& x, Panel form, Output out) {
 // `form` is lower triangular, with its off-diagonal entries doubled.
 inline void quadratic(SparseRows x, Panel form, Output out) {
   if (out.lo != nullptr) {
-    quadratic_as<WideVec>(x, form, out);
+    quadratic_as<ExtendedVec>(x, form, out);
   } else {
     quadratic_as<Vec>(x, form, out);
     for (Index t = 0; t < x.terms; ++t) {

@@ -11,12 +11,12 @@ inline namespace OLS_TARGET {
 constexpr Index kChains = 4;
 
 template <class Real>
-constexpr bool kIsWide = sizeof(Real) > sizeof(Vec);
+constexpr bool kIsExtended = sizeof(Real) > sizeof(Vec);
 
-// Builds a Vec or a WideVec from `get(hi)` and, if it needs them, `get(lo)`.
+// Builds a Vec or a ExtendedVec from `get(hi)` and, if it needs them, `get(lo)`.
 template <class Real, class Get>
 OLS_INLINE Real assemble(Values from, const Get& get) {
-  if constexpr (kIsWide<Real>) {
+  if constexpr (kIsExtended<Real>) {
     return {get(from.hi), from.lo != nullptr ? get(from.lo) : Vec{}};
   } else {
     return get(from.hi);
@@ -78,7 +78,7 @@ OLS_INLINE void for_each_entry(const SparseRows& x, Values coefficients, Index r
   }
 }
 
-inline void linear_exact(const SparseRows& x, Values coefficients, Index row, Output out) {
+inline void linear_extended(const SparseRows& x, Values coefficients, Index row, Output out) {
   Vec offsets[kChains] = {};
   for_each_entry<Vec>(x, coefficients, row, [&](Index c, Vec a, Vec b) {
     offsets[c] = multiply_add(magnitude_of(a), magnitude_of(b), offsets[c]);
@@ -93,11 +93,11 @@ inline void linear_exact(const SparseRows& x, Values coefficients, Index row, Ou
   if (coefficients.lo == nullptr && x.dense.lo == nullptr) {
     for_each_entry<Vec>(x, coefficients, row, add);
   } else {
-    for_each_entry<WideVec>(x, coefficients, row, add);
+    for_each_entry<ExtendedVec>(x, coefficients, row, add);
   }
   OLS_UNROLL
   for (Index c = 0; c < kChains; ++c) {
-    const WideVec sum = two_sum(sums[c].hi - offsets[c], sums[c].lo);
+    const ExtendedVec sum = two_sum(sums[c].hi - offsets[c], sums[c].lo);
     store(out.hi + row + c * kLanes, sum.hi);
     store(out.lo + row + c * kLanes, sum.lo);
   }
@@ -148,7 +148,7 @@ inline void linear(SparseRows x, Values coefficients, Output out, Lookahead ahea
   for (Index row = 0; row < x.depth; row += kChains * kLanes) {
     prefetcher.step();
     if (out.lo != nullptr) {
-      linear_exact(x, coefficients, row, out);
+      linear_extended(x, coefficients, row, out);
       continue;
     }
     Vec sums[kChains] = {};
@@ -164,25 +164,26 @@ inline void linear(SparseRows x, Values coefficients, Output out, Lookahead ahea
   }
 }
 
-inline void group_totals_exact(const SparseRows& x, const std::int32_t* groups, Values weights,
-                               Sums totals) {
+inline void group_totals_extended(const SparseRows& x, const std::int32_t* groups, Values weights,
+                                  Sums totals) {
   const Index last = x.dense.count - 1;
   const Output out{totals.hi, totals.lo};
   for (Index row = 0; row < x.depth; row += kLanes) {
-    const auto weight = rows_at<WideVec>(weights, row);
-    const auto add = [&](WideVec value, const auto& column) {
+    const auto weight = rows_at<ExtendedVec>(weights, row);
+    const auto add = [&](ExtendedVec value, const auto& column) {
       for (Index i = 0; i < kLanes; ++i) {
         add_exactly<double>(out, groups[row + i] * totals.pitch + column(i),
                             {value.hi[i], value.lo[i]});
       }
     };
     for (Index j = 0; j < last; ++j) {
-      add(weight * rows_at<WideVec>({x.dense.hi, x.dense.lo}, j * x.dense.pitch + row),
+      add(weight * rows_at<ExtendedVec>({x.dense.hi, x.dense.lo}, j * x.dense.pitch + row),
           [&](Index /*lane*/) { return j; });
     }
     add({fetch(x.dense.hi + row), Vec{}}, [&](Index /*lane*/) { return last; });
     for (Index t = 0; t < x.terms; ++t) {
-      add(weight * term_value<WideVec>(x, t, row), [&](Index i) { return x.columns[t][row + i]; });
+      add(weight * term_value<ExtendedVec>(x, t, row),
+          [&](Index i) { return x.columns[t][row + i]; });
     }
   }
 }
@@ -208,7 +209,7 @@ OLS_INLINE void add_dense_totals(const SparseRows& x, Index row, Vec weight,
 // A row of `totals` has room for the dense columns rounded up to a whole vector.
 inline void group_totals(SparseRows x, const std::int32_t* groups, Values weights, Sums totals,
                          Lookahead ahead) {
-  if (totals.lo != nullptr) return group_totals_exact(x, groups, weights, totals);
+  if (totals.lo != nullptr) return group_totals_extended(x, groups, weights, totals);
   Prefetcher prefetcher(ahead, x.depth / kLanes);
   // A block's totals stay in the first-level cache from one term to the next.
   for (Index row = 0; row < x.depth; row += kRowBlock) {

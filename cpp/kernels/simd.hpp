@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "kernels/kernels.hpp"
-#include "numeric/wide.hpp"
+#include "numeric/double_double.hpp"
 
 #ifdef __FMA__
 #include <immintrin.h>
@@ -43,7 +43,7 @@ using Lanes =
     typename VectorOf<T, kLanes>::type;  // NOLINT(readability-redundant-typename): Clang 14
 using Vec = VectorOf<double, kLanes>::type;
 using Bits = VectorOf<std::int64_t, kLanes>::type;
-using WideVec = Pair<Vec>;
+using ExtendedVec = Pair<Vec>;
 
 template <class V = Vec>
 OLS_INLINE V fetch(const void* from) {
@@ -89,7 +89,9 @@ constexpr bool kFused = false;
 OLS_INLINE Vec multiply_add(Vec a, Vec b, Vec c) { return a * b + c; }
 #endif
 
-OLS_INLINE WideVec multiply_add(WideVec a, WideVec b, WideVec c) { return a * b + c; }
+OLS_INLINE ExtendedVec multiply_add(ExtendedVec a, ExtendedVec b, ExtendedVec c) {
+  return a * b + c;
+}
 
 // One butterfly stage of a transposition: swaps the off-diagonal blocks of side `Step`.
 template <Index Step, Index... Lane>
@@ -156,7 +158,7 @@ struct OffsetSum {
     hi = next;
   }
 
-  OLS_INLINE void add(WideVec a, WideVec b) {
+  OLS_INLINE void add(ExtendedVec a, ExtendedVec b) {
     add(a.hi, b.hi);
     lo = multiply_add(a.hi, b.lo, multiply_add(a.lo, b.hi, lo));
   }

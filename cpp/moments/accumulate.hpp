@@ -5,8 +5,9 @@
 
 namespace ols {
 
-// The first pass. With `exact`, or when the batch is so small that it is free, every product and
+// The first pass. With `extended`, or when the batch is so small that it is free, every product and
 // sum is in double-double. Throws BadValue.
-Moments accumulate(const Layout& layout, const Batch& batch, bool exact, const Executor& executor);
+CrossMoments accumulate(const ColumnLayout& layout, const Batch& batch, bool extended,
+                        const Executor& executor);
 
 }  // namespace ols

@@ -9,81 +9,83 @@ namespace ols {
 
 namespace {
 
-Wide times_power_of_two(Wide value, int exponent) {
-  return exponent == 0 ? value
-                       : Wide{std::ldexp(value.hi, exponent), std::ldexp(value.lo, exponent)};
+DoubleDouble times_power_of_two(DoubleDouble value, int exponent) {
+  return exponent == 0
+             ? value
+             : DoubleDouble{std::ldexp(value.hi, exponent), std::ldexp(value.lo, exponent)};
 }
 
-bool all_zero(const Moments& moments, Index source) {
+bool all_zero(const CrossMoments& moments, Index source) {
   const Index variable = moments.layout.variable_of_source(source);
-  return moments.tally.magnitudes[source] == 0 &&
-         (variable >= moments.layout.dense() || moments.frame.shifts[variable] == 0);
+  return moments.counts.magnitudes[source] == 0 &&
+         (variable >= moments.layout.dense() || moments.scaling.shifts[variable] == 0);
 }
 
 // The units of whichever has larger values, and the origin of whichever has more weight.
-Frame common_frame(const Moments& a, const Moments& b) {
-  const Layout& layout = a.layout;
-  Frame frame = a.frame;
-  frame.weight_exponent = std::min(a.frame.weight_exponent, b.frame.weight_exponent);
+Scaling common_scaling(const CrossMoments& a, const CrossMoments& b) {
+  const ColumnLayout& layout = a.layout;
+  Scaling scaling = a.scaling;
+  scaling.weight_exponent = std::min(a.scaling.weight_exponent, b.scaling.weight_exponent);
   for (Index source = 0; source < layout.sources(); ++source) {
-    const int other = b.frame.exponents[source];
-    if (all_zero(a, source) || (!all_zero(b, source) && other < frame.exponents[source])) {
-      frame.exponents[source] = other;
+    const int other = b.scaling.exponents[source];
+    if (all_zero(a, source) || (!all_zero(b, source) && other < scaling.exponents[source])) {
+      scaling.exponents[source] = other;
     }
-    frame.roundoffs[source] = std::max(frame.roundoffs[source], b.frame.roundoffs[source]);
+    scaling.roundoffs[source] = std::max(scaling.roundoffs[source], b.scaling.roundoffs[source]);
   }
-  const auto weight = [&](const Moments& part) {
-    return std::ldexp(part(0, 0).hi, frame.weight_exponent - part.frame.weight_exponent);
+  const auto weight = [&](const CrossMoments& part) {
+    return std::ldexp(part(0, 0).hi, scaling.weight_exponent - part.scaling.weight_exponent);
   };
-  const Frame& origin = weight(b) > weight(a) ? b.frame : a.frame;
+  const Scaling& origin = weight(b) > weight(a) ? b.scaling : a.scaling;
   for (Index v = 0; v < layout.dense(); ++v) {
-    frame.shifts[v] =
-        std::ldexp(origin.shifts[v], frame.exponent(layout, v) - origin.exponent(layout, v));
+    scaling.shifts[v] =
+        std::ldexp(origin.shifts[v], scaling.exponent(layout, v) - origin.exponent(layout, v));
   }
-  return frame;
+  return scaling;
 }
 
-void change_units(Moments& moments, const Frame& frame) {
-  const Layout& layout = moments.layout;
+void change_units(CrossMoments& moments, const Scaling& scaling) {
+  const ColumnLayout& layout = moments.layout;
   std::vector<int> steps(layout.variables());
   for (Index v = 0; v < length(steps); ++v) {
-    steps[v] = frame.exponent(layout, v) - moments.frame.exponent(layout, v);
+    steps[v] = scaling.exponent(layout, v) - moments.scaling.exponent(layout, v);
   }
-  const int weight_step = frame.weight_exponent - moments.frame.weight_exponent;
+  const int weight_step = scaling.weight_exponent - moments.scaling.weight_exponent;
   for (Index i = 0; i < layout.dense(); ++i) {
-    moments.frame.shifts[i] = std::ldexp(moments.frame.shifts[i], steps[i]);
+    moments.scaling.shifts[i] = std::ldexp(moments.scaling.shifts[i], steps[i]);
     for (Index j = 0; j <= i; ++j) {
-      Wide& sum = moments.dense[moments.dense_at(i, j)];
+      DoubleDouble& sum = moments.dense[moments.dense_at(i, j)];
       sum = times_power_of_two(sum, weight_step + steps[i] + steps[j]);
     }
   }
-  for (Table& table : moments.tables) {
-    for (Index at = 0; at < length(table.sums) && !table.counts_heads(); ++at) {
+  for (CellSums& table : moments.tables) {
+    for (Index at = 0; at < length(table.sums) && !table.counts_rows(); ++at) {
       const Product product = table.products[at % length(table.products)];
       table.sums[at] = times_power_of_two(
           table.sums[at], weight_step + steps[product.first] + steps[product.second]);
     }
   }
-  Tally& tally = moments.tally;
-  tally.log_weights += static_cast<double>(tally.used) * weight_step * std::numbers::ln2;
+  RowCounts& counts = moments.counts;
+  counts.log_weights += static_cast<double>(counts.used) * weight_step * std::numbers::ln2;
   for (Index source = 0; source < layout.sources(); ++source) {
-    tally.magnitudes[source] = std::ldexp(
-        tally.magnitudes[source], frame.exponents[source] - moments.frame.exponents[source]);
+    counts.magnitudes[source] = std::ldexp(
+        counts.magnitudes[source], scaling.exponents[source] - moments.scaling.exponents[source]);
   }
 }
 
-void change_origin(Moments& moments, const Frame& frame) {
+void change_origin(CrossMoments& moments, const Scaling& scaling) {
   const Index dense = moments.layout.dense();
-  std::vector<Wide> moves(dense);
-  for (Index v = 0; v < dense; ++v) moves[v] = two_sum(moments.frame.shifts[v], -frame.shifts[v]);
+  std::vector<DoubleDouble> moves(dense);
+  for (Index v = 0; v < dense; ++v)
+    moves[v] = two_sum(moments.scaling.shifts[v], -scaling.shifts[v]);
   for (Index i = 1; i < dense; ++i) {
-    const Wide before = moments(i, 0);
+    const DoubleDouble before = moments(i, 0);
     moments.dense[moments.dense_at(i, 0)] += moves[i] * moments(0, 0);
     for (Index j = 1; j <= i; ++j) {
       moments.dense[moments.dense_at(i, j)] += moves[i] * moments(j, 0) + moves[j] * before;
     }
   }
-  for (Table& table : moments.tables) {
+  for (CellSums& table : moments.tables) {
     const Index count = length(table.products);
     for (Index position = 0; position < count; ++position) {
       const Index variable = table.products[position].second;
@@ -95,40 +97,40 @@ void change_origin(Moments& moments, const Frame& frame) {
   }
 }
 
-void reframe(Moments& moments, const Frame& frame) {
-  if (moments.frame.exponents != frame.exponents ||
-      moments.frame.weight_exponent != frame.weight_exponent) {
-    change_units(moments, frame);
+void convert(CrossMoments& moments, const Scaling& scaling) {
+  if (moments.scaling.exponents != scaling.exponents ||
+      moments.scaling.weight_exponent != scaling.weight_exponent) {
+    change_units(moments, scaling);
   }
-  if (moments.frame.shifts != frame.shifts) change_origin(moments, frame);
-  moments.frame = frame;
+  if (moments.scaling.shifts != scaling.shifts) change_origin(moments, scaling);
+  moments.scaling = scaling;
 }
 
-void add_sums(Storage<Wide>& total, const Storage<Wide>& part) {
+void add_sums(Storage<DoubleDouble>& total, const Storage<DoubleDouble>& part) {
   for (Index at = 0; at < length(total); ++at) total[at] += part[at];
 }
 
 }  // namespace
 
-Moments relabelled(const Moments& moments, const std::vector<Index>& levels,
-                   const Recoding& recoding) {
-  const Layout& old = moments.layout;
+CrossMoments relabelled(const CrossMoments& moments, const std::vector<Index>& levels,
+                        const Recoding& recoding) {
+  const ColumnLayout& old = moments.layout;
   bool valid = levels.size() == old.levels.size() && recoding.size() == levels.size();
   for (Index f = 0; valid && f < length(levels); ++f) {
     valid = length(recoding[f]) == old.levels[f] &&
             std::ranges::all_of(recoding[f], [&](Index to) { return to >= 0 && to < levels[f]; });
   }
   if (!valid) throw std::invalid_argument("the new codes do not fit the levels");
-  Layout layout = old;
+  ColumnLayout layout = old;
   layout.levels = levels;
   layout.validate();
-  Moments result(layout, moments.frame, true);
-  result.tally = moments.tally;
-  result.exact = moments.exact;
+  CrossMoments result(layout, moments.scaling, true);
+  result.counts = moments.counts;
+  result.extended = moments.extended;
   result.weighted = moments.weighted;
   result.dense = moments.dense;
   for (Index t = 0; t < length(result.tables); ++t) {
-    const Table& from = moments.tables[t];
+    const CellSums& from = moments.tables[t];
     const Index count = length(from.products);
     const std::vector<Index> strides = strides_within(layout, from.factors, from.factors);
     for_each_cell(
@@ -143,20 +145,20 @@ Moments relabelled(const Moments& moments, const std::vector<Index>& levels,
   return result;
 }
 
-Moments merged(Moments a, Moments b) {
+CrossMoments merged(CrossMoments a, CrossMoments b) {
   if (a.layout != b.layout) throw std::invalid_argument("the sums are of different columns");
-  if (a.tally.used == 0) std::swap(a, b);
-  if (b.tally.used > 0) {
-    const Frame frame = common_frame(a, b);
-    reframe(a, frame);
-    reframe(b, frame);
+  if (a.counts.used == 0) std::swap(a, b);
+  if (b.counts.used > 0) {
+    const Scaling scaling = common_scaling(a, b);
+    convert(a, scaling);
+    convert(b, scaling);
     add_sums(a.dense, b.dense);
     for (Index t = 0; t < length(a.tables); ++t) add_sums(a.tables[t].sums, b.tables[t].sums);
-    a.exact = a.exact && b.exact;
+    a.extended = a.extended && b.extended;
     a.weighted = a.weighted || b.weighted;
-    a.rebased.clear();
+    a.residualized.clear();
   }
-  a.tally.add(b.tally);
+  a.counts.add(b.counts);
   return a;
 }
 

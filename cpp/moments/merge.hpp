@@ -10,10 +10,10 @@ namespace ols {
 using Recoding = std::vector<std::vector<Index>>;
 
 // The same sums under new codes. Levels that share a new code are pooled.
-Moments relabelled(const Moments& moments, const std::vector<Index>& levels,
-                   const Recoding& recoding);
+CrossMoments relabelled(const CrossMoments& moments, const std::vector<Index>& levels,
+                        const Recoding& recoding);
 
 // The sums over both sets of rows. Layouts must agree; frames need not.
-Moments merged(Moments a, Moments b);
+CrossMoments merged(CrossMoments a, CrossMoments b);
 
 }  // namespace ols

@@ -17,23 +17,23 @@ std::vector<Index> united(const std::vector<Index>& a, const std::vector<Index>&
   return both;
 }
 
-Product product_of_terms(const Term& a, const Term& b) {
+Product product_of_terms(const FactorTerm& a, const FactorTerm& b) {
   return {std::max(a.variable, b.variable), std::min(a.variable, b.variable)};
 }
 
-std::vector<Table> tables_for(const Layout& layout, bool with_headcounts) {
+std::vector<CellSums> tables_for(const ColumnLayout& layout, bool with_counts) {
   std::map<std::pair<bool, std::vector<Index>>, std::vector<Product>> wanted;
   for (auto term = layout.terms.begin(); term != layout.terms.end(); ++term) {
     auto& own = wanted[{false, term->factors}];
     for (Index j = 0; j < layout.dense(); ++j) own.push_back({term->variable, j});
-    if (with_headcounts) wanted[{true, term->factors}] = {kHeadcount};
+    if (with_counts) wanted[{true, term->factors}] = {kRowCount};
     for (auto other = layout.terms.begin(); other <= term; ++other) {
       auto& products = wanted[{false, united(term->factors, other->factors)}];
       const Product product = product_of_terms(*term, *other);
       if (products.empty() || products.back() != product) products.push_back(product);
     }
   }
-  std::vector<Table> tables;
+  std::vector<CellSums> tables;
   tables.reserve(wanted.size());
   for (auto& [key, products] : wanted) {
     std::ranges::sort(products);
@@ -51,7 +51,7 @@ struct Run {
   std::vector<Index> cells;
 };
 
-std::vector<Run> runs_of(const Layout& layout, std::span<const Index> columns) {
+std::vector<Run> runs_of(const ColumnLayout& layout, std::span<const Index> columns) {
   const std::vector<Index> starts = layout.term_starts();
   std::vector<Run> runs;
   for (Index place = 0; place < length(columns); ++place) {
@@ -72,8 +72,8 @@ struct Offset {
   Index own;
 };
 
-std::vector<Offset> offsets_of(const Layout& layout, const Run& run, const Term& other,
-                               const Table& joint) {
+std::vector<Offset> offsets_of(const ColumnLayout& layout, const Run& run, const FactorTerm& other,
+                               const CellSums& joint) {
   const std::vector<Index>& factors = layout.terms[run.term].factors;
   const std::vector<Index> strides = strides_within(layout, factors, joint.factors);
   std::vector<Offset> offsets(run.cells.size());
@@ -89,8 +89,9 @@ std::vector<Offset> offsets_of(const Layout& layout, const Run& run, const Term&
   return offsets;
 }
 
-void fill_block(const Moments& moments, const Run& a, const Run& b, Index layer, View<Wide> out) {
-  const Layout& layout = moments.layout;
+void fill_block(const CrossMoments& moments, const Run& a, const Run& b, Index layer,
+                View<DoubleDouble> out) {
+  const ColumnLayout& layout = moments.layout;
   const auto fill = [&](const auto& entry) {
     for (Index i = 0; i < length(a.places); ++i) {
       for (Index j = 0; j < length(b.places); ++j) out(a.places[i], b.places[j]) = entry(i, j);
@@ -101,8 +102,8 @@ void fill_block(const Moments& moments, const Run& a, const Run& b, Index layer,
       return moments.dense[moments.dense_at(a.cells[i], b.cells[j]) + layer];
     });
   }
-  const Term& term = layout.terms[a.term];
-  const Table& table =
+  const FactorTerm& term = layout.terms[a.term];
+  const CellSums& table =
       moments.table(b.term < 0 ? term.factors : united(term.factors, layout.terms[b.term].factors));
   const auto sum = [&](Index cell, Index position) {
     return table.sums[(cell * length(table.products) + position) * moments.layers + layer];
@@ -111,24 +112,25 @@ void fill_block(const Moments& moments, const Run& a, const Run& b, Index layer,
     const Index first = table.position({term.variable, 0});
     return fill([&](Index i, Index j) { return sum(a.cells[i], first + b.cells[j]); });
   }
-  const Term& other = layout.terms[b.term];
+  const FactorTerm& other = layout.terms[b.term];
   const Index position = table.position(product_of_terms(term, other));
   const std::vector<Offset> left = offsets_of(layout, a, other, table);
   const std::vector<Offset> right = offsets_of(layout, b, term, table);
   fill([&](Index i, Index j) {
     return left[i].shared == right[j].shared
                ? sum(left[i].shared + left[i].own + right[j].own, position)
-               : Wide{};
+               : DoubleDouble{};
   });
 }
 
-bool same_sums(const Storage<Wide>& a, const Storage<Wide>& b) {
-  return std::ranges::equal(a, b, [](Wide x, Wide y) { return x.hi == y.hi && x.lo == y.lo; });
+bool same_sums(const Storage<DoubleDouble>& a, const Storage<DoubleDouble>& b) {
+  return std::ranges::equal(
+      a, b, [](DoubleDouble x, DoubleDouble y) { return x.hi == y.hi && x.lo == y.lo; });
 }
 
 }  // namespace
 
-std::vector<Index> strides_within(const Layout& layout, const std::vector<Index>& factors,
+std::vector<Index> strides_within(const ColumnLayout& layout, const std::vector<Index>& factors,
                                   const std::vector<Index>& within) {
   std::vector<Index> strides(factors.size());
   Index stride = 1;
@@ -140,31 +142,32 @@ std::vector<Index> strides_within(const Layout& layout, const std::vector<Index>
   return strides;
 }
 
-Index Table::position(Product product) const {
+Index CellSums::position(Product product) const {
   return std::ranges::lower_bound(products, product) - products.begin();
 }
 
-Moments::Moments(Layout for_layout, Frame in_frame, bool with_headcounts, Index layer_count)
+CrossMoments::CrossMoments(ColumnLayout for_layout, Scaling in_scaling, bool with_counts,
+                           Index layer_count)
     : layout(std::move(for_layout)),
-      frame(std::move(in_frame)),
+      scaling(std::move(in_scaling)),
       layers(layer_count),
       dense(dense_at(layout.dense(), 0)),
-      tables(tables_for(layout, with_headcounts)) {
-  for (Table& each : tables) {
+      tables(tables_for(layout, with_counts)) {
+  for (CellSums& each : tables) {
     each.sums.resize(layout.cells(each.factors) * length(each.products) * layers);
   }
 }
 
-const Table& Moments::table(const std::vector<Index>& factors, bool heads) const {
-  return *std::ranges::partition_point(tables, [&](const Table& each) {
-    const bool counts = each.counts_heads();
-    return std::tie(counts, each.factors) < std::tie(heads, factors);
+const CellSums& CrossMoments::table(const std::vector<Index>& factors, bool row_counts) const {
+  return *std::ranges::partition_point(tables, [&](const CellSums& each) {
+    const bool of_rows = each.counts_rows();
+    return std::tie(of_rows, each.factors) < std::tie(row_counts, factors);
   });
 }
 
-Matrix<Wide> Moments::gram(std::span<const Index> rows, std::span<const Index> columns, Index layer,
-                           bool lower) const {
-  Matrix<Wide> block(length(rows), length(columns));
+Matrix<DoubleDouble> CrossMoments::gram(std::span<const Index> rows, std::span<const Index> columns,
+                                        Index layer, bool lower) const {
+  Matrix<DoubleDouble> block(length(rows), length(columns));
   const auto is_dense = [&](Index column) { return column >= 0 && column < layout.dense(); };
   if (std::ranges::all_of(rows, is_dense) && std::ranges::all_of(columns, is_dense)) {
     for (Index i = 0; i < block.rows(); ++i) {
@@ -187,18 +190,36 @@ Matrix<Wide> Moments::gram(std::span<const Index> rows, std::span<const Index> c
   return block;
 }
 
-std::vector<double> Moments::headcounts(Index term) const {
-  const Term& wanted = layout.terms.at(term);
-  const Table& source = table(wanted.factors, true);
-  std::vector<double> counts(source.sums.size());
-  std::ranges::transform(source.sums, counts.begin(), [](Wide sum) { return sum.hi; });
-  return counts;
+std::vector<double> CrossMoments::cell_counts(Index term) const {
+  const FactorTerm& wanted = layout.terms.at(term);
+  const CellSums& source = table(wanted.factors, true);
+  std::vector<double> rows(source.sums.size());
+  std::ranges::transform(source.sums, rows.begin(), [](DoubleDouble sum) { return sum.hi; });
+  return rows;
 }
 
-bool Moments::same_as(const Moments& other) const {
-  return layout == other.layout && frame == other.frame && tally == other.tally &&
+void CrossMoments::validate() const {
+  layout.validate();
+  const auto same_shape = [&](const CellSums& have, const CellSums& want) {
+    return have.factors == want.factors && have.products == want.products &&
+           length(have.sums) == layout.cells(have.factors) * length(have.products) * layers;
+  };
+  const auto is_dense = [&](const Residualized& column) {
+    return column.variable > 0 && column.variable < layout.dense() &&
+           length(column.direction) == layout.dense();
+  };
+  const bool valid = scaling.fits(layout) && length(dense) == dense_at(layout.dense(), 0) &&
+                     length(counts.missing) == layout.sources() + length(layout.levels) &&
+                     length(counts.magnitudes) == layout.sources() &&
+                     std::ranges::equal(tables, tables_for(layout, true), same_shape) &&
+                     std::ranges::all_of(residualized, is_dense);
+  if (!valid) throw std::invalid_argument("the parts of the moments do not agree");
+}
+
+bool CrossMoments::same_as(const CrossMoments& other) const {
+  return layout == other.layout && scaling == other.scaling && counts == other.counts &&
          same_sums(dense, other.dense) &&
-         std::ranges::equal(tables, other.tables, [](const Table& a, const Table& b) {
+         std::ranges::equal(tables, other.tables, [](const CellSums& a, const CellSums& b) {
            return same_sums(a.sums, b.sums);
          });
 }

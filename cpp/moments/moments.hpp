@@ -1,13 +1,14 @@
-// The weighted sums of products of all pairs of columns. They add across batches.
+// The cross-moment matrix [1 X y]' W [1 X y]: the sufficient statistics of least squares. Moments
+// of different rows add. A factor's blocks are held as sums by cell, never from dummy columns.
 #pragma once
 
 #include <compare>
 #include <span>
 #include <vector>
 
+#include "numeric/double_double.hpp"
 #include "numeric/matrix.hpp"
-#include "numeric/wide.hpp"
-#include "rows/frame.hpp"
+#include "rows/scaling.hpp"
 
 namespace ols {
 
@@ -20,62 +21,68 @@ struct Product {
 };
 
 // The number of rows, whatever their weights.
-constexpr Product kHeadcount{-1, -1};
+constexpr Product kRowCount{-1, -1};
 
 // Sums within each cell of some factors. These stand for whole blocks of X'WX.
-struct Table {
+struct CellSums {
   std::vector<Index> factors;
   std::vector<Product> products;
   // By cell, then product, then layer.
-  Storage<Wide> sums;
+  Storage<DoubleDouble> sums;
 
-  [[nodiscard]] bool counts_heads() const { return products.front() == kHeadcount; }
+  [[nodiscard]] bool counts_rows() const { return products.front() == kRowCount; }
   [[nodiscard]] Index position(Product product) const;
 };
 
-// A dense variable that was summed as what is left of it after a rough fit on earlier ones.
-struct Rebased {
+// A dense variable that was summed as its residual from a rough fit on earlier ones.
+struct Residualized {
   Index variable;
   // The combination that was summed: 1 for `variable` itself.
   std::vector<double> direction;
   double norm = 0;
 };
 
-struct Moments {
-  Moments() = default;
+struct CrossMoments {
+  CrossMoments() = default;
   // All zero. Each layer holds the sums for one set of weights.
-  Moments(Layout for_layout, Frame in_frame, bool with_headcounts, Index layer_count = 1);
+  CrossMoments(ColumnLayout for_layout, Scaling in_scaling, bool with_counts,
+               Index layer_count = 1);
 
-  Layout layout;
-  Frame frame;
-  Tally tally;
-  bool exact = false;
+  ColumnLayout layout;
+  Scaling scaling;
+  RowCounts counts;
+  // Whether the sums are as good as double-double ones.
+  bool extended = false;
   bool weighted = false;
   Index layers = 1;
   // The lower triangle, packed by rows, then by layer.
-  Storage<Wide> dense;
-  // Ordered by factors, headcounts last.
-  std::vector<Table> tables;
-  std::vector<Rebased> rebased;
+  Storage<DoubleDouble> dense;
+  // Ordered by factors, cell_counts last.
+  std::vector<CellSums> tables;
+  std::vector<Residualized> residualized;
 
   [[nodiscard]] Index dense_at(Index i, Index j) const {
     return (i < j ? j * (j + 1) / 2 + i : i * (i + 1) / 2 + j) * layers;
   }
-  [[nodiscard]] Wide operator()(Index i, Index j) const { return dense[dense_at(i, j)]; }
-  [[nodiscard]] const Table& table(const std::vector<Index>& factors, bool heads = false) const;
+  [[nodiscard]] DoubleDouble operator()(Index i, Index j) const { return dense[dense_at(i, j)]; }
+  [[nodiscard]] const CellSums& table(const std::vector<Index>& factors,
+                                      bool row_counts = false) const;
 
-  // A block of X'WX, in this frame. With `lower`, it is square and its upper part is not needed.
-  [[nodiscard]] Matrix<Wide> gram(std::span<const Index> rows, std::span<const Index> columns,
-                                  Index layer = 0, bool lower = false) const;
+  // A block of X'WX, in this scaling. With `lower`, it is square and its upper part is not needed.
+  [[nodiscard]] Matrix<DoubleDouble> gram(std::span<const Index> rows,
+                                          std::span<const Index> columns, Index layer = 0,
+                                          bool lower = false) const;
   // The rows in each cell of a term.
-  [[nodiscard]] std::vector<double> headcounts(Index term) const;
+  [[nodiscard]] std::vector<double> cell_counts(Index term) const;
+  // Throws std::invalid_argument unless the parts agree, so that no index can go astray.
+  void validate() const;
   // Whether both hold the very same sums.
-  [[nodiscard]] bool same_as(const Moments& other) const;
+  [[nodiscard]] bool same_as(const CrossMoments& other) const;
 };
 
 // Visits the cells of `factors`, passing each one's index and its sum of level * step.
 template <class Step, class Visit>
-void for_each_cell(const Layout& layout, const std::vector<Index>& factors, const Step& step,
+void for_each_cell(const ColumnLayout& layout, const std::vector<Index>& factors, const Step& step,
                    const Visit& visit) {
   std::vector<Index> level(factors.size());
   const Index cells = layout.cells(factors);
@@ -91,7 +98,7 @@ void for_each_cell(const Layout& layout, const std::vector<Index>& factors, cons
 }
 
 // How far one level of each of `factors` moves among the cells of `within`; zero if absent.
-std::vector<Index> strides_within(const Layout& layout, const std::vector<Index>& factors,
+std::vector<Index> strides_within(const ColumnLayout& layout, const std::vector<Index>& factors,
                                   const std::vector<Index>& within);
 
 }  // namespace ols

@@ -16,7 +16,7 @@ constexpr double kLeastCycles = 500;
 // Sums the products of the nonzero entries of [1 x y], one row at a time.
 class Sink {
  public:
-  Sink(const SparseMatrix& matrix, Moments& total)
+  Sink(const SparseMatrix& matrix, CrossMoments& total)
       : matrix_(matrix), total_(total), part_(total.dense.size()) {}
 
   void add(const Tile& tile) {
@@ -30,7 +30,7 @@ class Sink {
                    &magnitude, 0);
     // Squares that underflow would pass for an empty column.
     for (const double value : values_) tiny_ |= value != 0 && std::abs(value) < 0x1p-200;
-    const Values response = tile.variable(tile.layout().response());
+    const Values response = tile.layout().outcomes > 0 ? tile.variable(1) : Values{};
     kernels().sparse_products({&matrix_.starts[tile.first()], matrix_.indices.data(),
                                values_.data(), matrix_.columns, tile.rows()},
                               response,
@@ -39,7 +39,7 @@ class Sink {
   }
 
   void commit() {
-    if (tiny_) total_.exact = false;
+    if (tiny_) total_.extended = false;
     for (Index at = 0; at < length(part_); ++at) {
       total_.dense[at] += part_[at];
       part_[at] = {};
@@ -48,8 +48,8 @@ class Sink {
 
  private:
   const SparseMatrix& matrix_;
-  Moments& total_;
-  Storage<Wide> part_;
+  CrossMoments& total_;
+  Storage<DoubleDouble> part_;
   std::vector<double> values_;
   bool tiny_ = false;
 };
@@ -73,37 +73,40 @@ bool well_formed(const SparseMatrix& matrix, Index rows) {
 
 }  // namespace
 
-std::optional<Moments> accumulate_sparse(const SparseMatrix& matrix, const Batch& batch,
-                                         const Executor& executor) {
+std::optional<CrossMoments> accumulate_sparse(const SparseMatrix& matrix, const Batch& batch,
+                                              const Executor& executor) {
   if (!well_formed(matrix, batch.rows))
     throw std::invalid_argument("the sparse matrix is malformed");
-  const Layout response_only;
+  ColumnLayout response_only;
+  response_only.outcomes = std::min<Index>(length(batch.numbers), 1);
   response_only.validate(batch);
-  const Frame own = choose_frame(response_only, batch, true);
-  Layout layout;
+  const Scaling own = choose_scaling(response_only, batch, true);
+  ColumnLayout layout = response_only;
   layout.direct = matrix.columns;
-  Frame frame{
+  Scaling scaling{
       std::vector<int>(layout.sources()), 0, std::vector<double>(layout.dense()),
       std::vector<double>(layout.direct, matrix.values.type == Type::f32 ? 0x1p-24 : kRoundoff)};
-  frame.shifts.back() = own.shifts.back();
-  frame.roundoffs.push_back(own.roundoffs.back());
-  Moments moments(layout, frame, true);
-  moments.exact = true;
+  if (layout.outcomes > 0) {
+    scaling.shifts.back() = own.shifts.back();
+    scaling.roundoffs.push_back(own.roundoffs.back());
+  }
+  CrossMoments moments(layout, scaling, true);
+  moments.extended = true;
   moments.weighted = batch.weights.has_value();
   const double per_row =
       2 + static_cast<double>(matrix.indices.size()) / static_cast<double>(batch.rows + 1);
-  moments.tally = fold_tiles({response_only, batch, own, true}, executor,
-                             std::min<Index>(length(moments.dense) / 8, 16384),
-                             std::max(3 * per_row * per_row, kLeastCycles),
-                             [&](const Tile&) { return Sink(matrix, moments); });
-  Frame needed = own;
-  if (!moments.exact || rescale(needed, response_only, batch, true, moments.tally)) return {};
-  moments.tally.missing.insert(moments.tally.missing.begin(), layout.direct, 0);
-  moments.tally.magnitudes.assign(layout.sources(), 0);
+  moments.counts = for_each_tile({response_only, batch, own, true}, executor,
+                                 std::min<Index>(length(moments.dense) / 8, 16384),
+                                 std::max(3 * per_row * per_row, kLeastCycles),
+                                 [&](const Tile&) { return Sink(matrix, moments); });
+  Scaling needed = own;
+  if (!moments.extended || rescale(needed, response_only, batch, true, moments.counts)) return {};
+  moments.counts.missing.insert(moments.counts.missing.begin(), layout.direct, 0);
+  moments.counts.magnitudes.assign(layout.sources(), 0);
   for (Index v = 0; v < layout.dense(); ++v) {
     const double norm = std::sqrt(moments(v, v).hi);
     if (!(norm < 0x1p200)) return {};
-    if (v > 0) moments.tally.magnitudes[v - 1] = norm;
+    if (v > 0) moments.counts.magnitudes[v - 1] = norm;
   }
   return moments;
 }

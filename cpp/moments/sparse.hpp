@@ -17,10 +17,10 @@ struct SparseMatrix {
   Column values;
 };
 
-// Exact moments of the matrix and a response, at a cost that depends on the nonzeros alone.
-// `batch` holds the response as its one source, and any weights. Returns nothing if a value is
+// Double-double moments of the matrix and a response, at a cost that depends on the nonzeros alone.
+// `batch` holds the response, if there is one, and any weights. Returns nothing if a value is
 // not finite or needs other units; the dense path deals with those.
-std::optional<Moments> accumulate_sparse(const SparseMatrix& matrix, const Batch& batch,
-                                         const Executor& executor);
+std::optional<CrossMoments> accumulate_sparse(const SparseMatrix& matrix, const Batch& batch,
+                                              const Executor& executor);
 
 }  // namespace ols

@@ -6,7 +6,7 @@ namespace ols {
 
 namespace {
 
-Index widest(const Plan& plan) {
+Index widest(const CrosstabPlan& plan) {
   Index width = 0;
   for (const Bundle& bundle : plan.bundles) width = std::max(width, bundle.width);
   return width;
@@ -14,19 +14,19 @@ Index widest(const Plan& plan) {
 
 }  // namespace
 
-TotalSums::TotalSums(Moments& moments, Index rows, bool weighted, bool frequencies)
+TotalSums::TotalSums(CrossMoments& moments, Index rows, bool weighted, bool frequencies)
     : moments_(moments),
       weighted_(weighted),
-      heads_apart_(weighted && !frequencies),
+      counts_apart_(weighted && !frequencies),
       layers_(moments.layers > 1 ? round_up(moments.layers, kWidestVector) : 1),
-      plan_(moments, rows, layers_, heads_apart_),
+      plan_(moments, rows, layers_, counts_apart_),
       dense_(length(moments.dense), true),
       joints_(plan_.size, true) {}
 
 double TotalSums::cycles_per_row() const {
   const auto vectors = static_cast<double>(ceil_div(layers_, kWidestVector));
-  return (moments_.exact ? 4 : 1) * (static_cast<double>(length(moments_.dense)) / 12 +
-                                     2 * static_cast<double>(plan_.joints) * vectors);
+  return (moments_.extended ? 4 : 1) * (static_cast<double>(length(moments_.dense)) / 12 +
+                                        2 * static_cast<double>(plan_.joints) * vectors);
 }
 
 void TotalSums::finish() {
@@ -38,8 +38,8 @@ void TotalSums::finish() {
   }
 }
 
-void TotalSums::take_margin(const Bundle& bundle, const Joint& joint, Table& table) const {
-  const Layout& layout = moments_.layout;
+void TotalSums::take_margin(const Bundle& bundle, const Joint& joint, CellSums& table) const {
+  const ColumnLayout& layout = moments_.layout;
   const std::vector<Index> strides = strides_within(layout, joint.factors, table.factors);
   const auto step = [&](Index f, Index level) { return level * strides[f]; };
   const Index count = length(table.products);
@@ -47,35 +47,36 @@ void TotalSums::take_margin(const Bundle& bundle, const Joint& joint, Table& tab
   const Output sums = joints_.at(joint.offset);
   for (Index p = 0; p < count; ++p) {
     const Index position =
-        std::ranges::lower_bound(bundle.products, as_summed(table.products[p], heads_apart_)) -
+        std::ranges::lower_bound(bundle.products, as_summed(table.products[p], counts_apart_)) -
         bundle.products.begin();
     for_each_cell(layout, joint.factors, step, [&](Index cell, Index target) {
-      Wide* out = &table.sums[(target * count + p) * layers];
+      DoubleDouble* out = &table.sums[(target * count + p) * layers];
       for (Index copy = cell * joint.copies; copy < (cell + 1) * joint.copies; ++copy) {
         const Index at = (copy * bundle.width + position) * layers_;
         for (Index layer = 0; layer < layers; ++layer) {
           // Normalizing once, below, keeps this chain of additions short.
-          const Wide sum = two_sum(out[layer].hi, sums.hi[at + layer]);
+          const DoubleDouble sum = two_sum(out[layer].hi, sums.hi[at + layer]);
           out[layer] = {sum.hi, out[layer].lo + (sum.lo + sums.lo[at + layer])};
         }
       }
     });
   }
-  for (Wide& sum : table.sums) sum = two_sum(sum.hi, sum.lo);
+  for (DoubleDouble& sum : table.sums) sum = two_sum(sum.hi, sum.lo);
 }
 
 PartSums::PartSums(TotalSums& total, const Tile& tile)
     : total_(total),
       kernels_(kernels()),
-      exact_(total.moments_.exact),
+      extended_(total.moments_.extended),
       dense_(total.layers_ > 1 ? length(total.moments_.dense)
                                : tile.layout().dense() * tile.layout().dense(),
-             exact_),
-      joints_(total.plan_.size, exact_),
+             extended_),
+      joints_(total.plan_.size, extended_),
       weighted_(total.weighted_ || total.layers_ > 1 ? tile.layout().variables() : 0, tile.pitch(),
-                exact_),
-      products_(total.plan_.size > 0 ? 1 + widest(total.plan_) : 0, tile.pitch(), exact_),
-      by_row_(1, tile.pitch() * (total.layers_ > 1 ? total.layers_ : widest(total.plan_)), exact_),
+                extended_),
+      products_(total.plan_.size > 0 ? 1 + widest(total.plan_) : 0, tile.pitch(), extended_),
+      by_row_(1, tile.pitch() * (total.layers_ > 1 ? total.layers_ : widest(total.plan_)),
+              extended_),
       cells_(total.plan_.size > 0 ? tile.pitch() : 0) {
   if (total.plan_.size > 0) std::fill_n(products_[0].hi, tile.pitch(), 0.0);
 }
@@ -144,7 +145,7 @@ void PartSums::add_to_tables(const Tile& tile, Lookahead ahead) {
     Values rows{highs_.front(), lows_.front()};
     if (bundle.width > 1) {
       kernels_.interleave(highs_.data(), bundle.width, tile.depth(), by_row_[0].hi);
-      if (exact_) kernels_.interleave(lows_.data(), bundle.width, tile.depth(), by_row_[0].lo);
+      if (extended_) kernels_.interleave(lows_.data(), bundle.width, tile.depth(), by_row_[0].lo);
       rows = by_row_.read(0);
     }
     // Counts are exact in any case.
@@ -161,7 +162,7 @@ void PartSums::add_to_tables(const Tile& tile, Lookahead ahead) {
 void PartSums::add_layers(const Tile& tile, Panel weights) {
   if (tile.used() == 0) return;
   count_rows(tile);
-  const Moments& shape = total_.moments_;
+  const CrossMoments& shape = total_.moments_;
   for (Index i = 0; i < tile.layout().dense(); ++i) {
     for (Index j = 0; j <= i; ++j) {
       kernels_.multiply(tile.variable(i), tile.variable(j), tile.depth(), weighted_[j]);
@@ -184,7 +185,7 @@ void PartSums::add_layers(const Tile& tile, Panel weights) {
 }
 
 void PartSums::commit() {
-  const Moments& shape = total_.moments_;
+  const CrossMoments& shape = total_.moments_;
   const Index dense = shape.layout.dense();
   const auto hand_over = [&](const Planes& square, const Planes& joints) {
     if (total_.layers_ > 1) kernels_.drain(square.at(0), length(shape.dense), total_.dense_.at(0));

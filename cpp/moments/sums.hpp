@@ -1,10 +1,11 @@
-// From tiles to Moments. Each thread sums a segment, and adds it to the totals in double-double.
+// From tiles to CrossMoments. Each thread sums a segment, and adds it to the totals in
+// double-double.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "moments/plan.hpp"
+#include "moments/crosstab_plan.hpp"
 #include "rows/tile.hpp"
 
 namespace ols {
@@ -12,14 +13,17 @@ namespace ols {
 // An array of sums, with or without low halves.
 class Planes {
  public:
-  Planes(Index size, bool wide)
-      : size_(round_up(size, kWidestVector)), values_(zeroed<double>(wide ? 2 * size_ : size_)) {}
+  Planes(Index size, bool extended)
+      : size_(round_up(size, kWidestVector)),
+        values_(zeroed<double>(extended ? 2 * size_ : size_)) {}
 
   [[nodiscard]] Output at(Index offset) const {
     return {values_.data() + offset, values_.size() > size_ ? &values_[size_] + offset : nullptr};
   }
   [[nodiscard]] Index size() const { return size_; }
-  [[nodiscard]] Wide sum(Index offset) const { return {values_[offset], values_[size_ + offset]}; }
+  [[nodiscard]] DoubleDouble sum(Index offset) const {
+    return {values_[offset], values_[size_ + offset]};
+  }
 
  private:
   Index size_;
@@ -29,8 +33,8 @@ class Planes {
 class TotalSums {
  public:
   // `moments` gives the shape and, after `finish`, holds the result.
-  // With `frequencies`, a headcount is a sum of weights.
-  TotalSums(Moments& moments, Index rows, bool weighted, bool frequencies = false);
+  // With `frequencies`, a row count is a sum of weights.
+  TotalSums(CrossMoments& moments, Index rows, bool weighted, bool frequencies = false);
 
   void finish();
   [[nodiscard]] Index state() const { return plan_.size / layers_; }
@@ -38,14 +42,14 @@ class TotalSums {
 
  private:
   friend class PartSums;
-  void take_margin(const Bundle& bundle, const Joint& joint, Table& table) const;
+  void take_margin(const Bundle& bundle, const Joint& joint, CellSums& table) const;
 
-  Moments& moments_;
+  CrossMoments& moments_;
   bool weighted_;
-  bool heads_apart_;
+  bool counts_apart_;
   // Padded to whole vectors if there are several.
   Index layers_;
-  Plan plan_;
+  CrosstabPlan plan_;
   Planes dense_;
   Planes joints_;
 };
@@ -69,7 +73,7 @@ class PartSums {
 
   TotalSums& total_;
   const Kernels& kernels_;
-  bool exact_;
+  bool extended_;
   Planes dense_;
   Planes joints_;
   // Sums are moved here every few thousand rows, before their errors can grow.

@@ -11,30 +11,30 @@
 #include <utility>
 #include <vector>
 
+#include "numeric/double_double.hpp"
 #include "numeric/matrix.hpp"
-#include "numeric/wide.hpp"
 
 namespace ols {
 
 enum class FactorInfo : unsigned char { success, rank_deficient, not_finite };
 
-// T is double or Wide. `Multiply` does the bulk of the work when A is large.
+// T is double or DoubleDouble. `Multiply` does the bulk of the work when A is large.
 template <class T, class Multiply = PlainMultiplier>
 class LDLT {
  public:
   explicit LDLT(Multiply multiply = {}) : multiply_(multiply) {}
 
-  // `keep(j, pivot)` decides on column j, and may read column j of `directions()`.
+  // `keep(j, pivot)` decides on column j, and may read column j of `inverseLT()`.
   template <class Judge>
   LDLT& compute(Matrix<T> lower, Judge&& keep) {
     work_ = std::move(lower);
     const Index k = size();
-    directions_ = Matrix<T>(k, k);
+    inverse_lt_ = Matrix<T>(k, k);
     pivots_.assign(k, T{});
     reciprocals_.assign(k, T{});
     diagonal_.resize(k);
     for (Index j = 0; j < k; ++j) {
-      directions_(j, j) = T{1.0};
+      inverse_lt_(j, j) = T{1.0};
       diagonal_[j] = rounded(work_(j, j));
     }
     factor(0, k, keep);
@@ -58,9 +58,9 @@ class LDLT {
   // The pivot of column j, whether or not it was kept.
   [[nodiscard]] T remainder(Index j) const { return work_(j, j); }
   // Entry (i, j) of L, for i > j.
-  [[nodiscard]] T loading(Index i, Index j) const { return work_(i, j) * reciprocals_[j]; }
-  // The inverse of L'. Its column j combines columns 0..j into what is new in column j.
-  [[nodiscard]] const Matrix<T>& directions() const { return directions_; }
+  [[nodiscard]] T matrixL(Index i, Index j) const { return work_(i, j) * reciprocals_[j]; }
+  // The inverse of L'. Its column j takes from column j its projection on the earlier ones.
+  [[nodiscard]] const Matrix<T>& inverseLT() const { return inverse_lt_; }
 
   [[nodiscard]] FactorInfo info() const {
     for (Index j = 0; j < size(); ++j) {
@@ -76,7 +76,7 @@ class LDLT {
       x[i] = x[i] * reciprocals_[i];
     }
     for (Index i = size() - 1; i > 0; --i) {
-      for (Index j = 0; j < i; ++j) x[j] -= loading(i, j) * x[i];
+      for (Index j = 0; j < i; ++j) x[j] -= matrixL(i, j) * x[i];
     }
     return x;
   }
@@ -86,7 +86,7 @@ class LDLT {
     double trace = 0;
     for (Index i = 0; i < size(); ++i) {
       for (Index j = i; j < size(); ++j) {
-        const double entry = rounded(directions_(i, j));
+        const double entry = rounded(inverse_lt_(i, j));
         trace += entry * entry * std::abs(rounded(reciprocals_[j]) * diagonal_[i]);
       }
     }
@@ -111,13 +111,13 @@ class LDLT {
     factor(first, middle, keep);
     Matrix<T> loadings(width, depth);
     for (Index i = 0; i < width; ++i) {
-      for (Index j = 0; j < depth; ++j) loadings(i, j) = loading(middle + i, first + j);
+      for (Index j = 0; j < depth; ++j) loadings(i, j) = matrixL(middle + i, first + j);
     }
     multiply_(work_.edit().block(middle, middle, below, width),
               work_.view().block(middle, first, below, depth), loadings.view(),
               Update::subtract_lower);
-    multiply_(directions_.edit().block(0, middle, middle, width),
-              directions_.view().block(0, first, middle, depth), loadings.view(), Update::subtract);
+    multiply_(inverse_lt_.edit().block(0, middle, middle, width),
+              inverse_lt_.view().block(0, first, middle, depth), loadings.view(), Update::subtract);
     factor(middle, last, keep);
   }
 
@@ -126,10 +126,10 @@ class LDLT {
     Leaf loadings{};
     for (Index j = first; j < last; ++j) {
       const Index step = j - first;
-      for (Index m = 0; m < step; ++m) loadings[step][m] = loading(j, first + m);
+      for (Index m = 0; m < step; ++m) loadings[step][m] = matrixL(j, first + m);
       for (Index i = j; i < size(); ++i) eliminate(work_.row(i) + first, loadings, 0, step);
       for (Index i = 0; i < j; ++i) {
-        eliminate(directions_.row(i) + first, loadings, std::max<Index>(i - first, 0), step);
+        eliminate(inverse_lt_.row(i) + first, loadings, std::max<Index>(i - first, 0), step);
       }
       const T pivot = work_(j, j);
       if (keep(j, rounded(pivot)) && rounded(pivot) != 0) {
@@ -147,7 +147,7 @@ class LDLT {
 
   Multiply multiply_;
   Matrix<T> work_;  // L D below the diagonal
-  Matrix<T> directions_;
+  Matrix<T> inverse_lt_;
   std::vector<T> pivots_;
   std::vector<T> reciprocals_;
   std::vector<double> diagonal_;

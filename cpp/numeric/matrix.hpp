@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stdexcept>
+
 #include "numeric/index.hpp"
 #include "numeric/storage.hpp"
 
@@ -44,6 +46,16 @@ class Matrix {
   Index cols_ = 0;
   Storage<T> values_;
 };
+
+template <class T>
+Matrix<T> sum_of(View<const T> a, View<const T> b) {
+  if (a.rows != b.rows || a.cols != b.cols) throw std::invalid_argument("the shapes do not match");
+  Matrix<T> sum(a.rows, a.cols);
+  for (Index i = 0; i < a.rows; ++i) {
+    for (Index j = 0; j < a.cols; ++j) sum(i, j) = a(i, j) + b(i, j);
+  }
+  return sum;
+}
 
 // How `multiply` changes its target. The `lower` forms may leave the strict upper triangle stale.
 enum class Update : unsigned char { add, subtract, add_lower, subtract_lower };

@@ -12,9 +12,15 @@ namespace ols {
 
 enum class WeightRule : std::uint8_t { not_negative, whole };
 
+// Stands for a column that is not given. Tiles hold zeros in its place.
+constexpr Column kAbsent{nullptr, 0, Type::f64};
+
+inline bool is_absent(Column column) { return column.data == nullptr; }
+
 struct Batch {
   Index rows = 0;
-  // The numeric sources, in the order that `Layout` describes.
+  // The numeric sources, in the order that `ColumnLayout` describes.
+  // A prediction may leave out those that it does not depend on: see `kAbsent`.
   std::vector<Strip> numbers;
   // One column per factor. A code outside [0, levels) is missing.
   std::vector<Column> codes;

@@ -12,10 +12,29 @@ namespace ols {
 
 constexpr std::uint64_t kOddHash = 0x9E3779B97F4A7C15;
 
+// Where each of the codes from `first` up to `end` first appears, given that they do so in order.
+template <class Code>
+std::vector<Index> first_positions(const Code* codes, Index first, Index end) {
+  std::vector<Index> positions;
+  positions.reserve(end - first);
+  for (Index at = 0; first + length(positions) < end; ++at) {
+    if (codes[at] == first + length(positions)) positions.push_back(at);
+  }
+  return positions;
+}
+
 class Encoder {
  public:
   // The label's bytes must outlive the encoder.
   [[gnu::always_inline]] std::int32_t code(std::string_view label) {
+    const std::int32_t known = find(label);
+    if (known >= 0) [[likely]]
+      return known;
+    return insert(label);
+  }
+
+  // -1 for a label that has no code.
+  [[nodiscard, gnu::always_inline]] std::int32_t find(std::string_view label) const {
     const Key key = key_of(label);
     for (std::uint64_t at = hash(key, label);; at = (at + 1) & (entries_.size() - 1)) {
       const Entry& entry = entries_[at];
@@ -23,7 +42,7 @@ class Encoder {
           (label.size() <= kShort || labels_[entry.code] == label)) [[likely]] {
         return entry.code;
       }
-      if (entry.code < 0) return insert(label);
+      if (entry.code < 0) return -1;
     }
   }
 

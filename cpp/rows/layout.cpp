@@ -18,7 +18,7 @@ bool all_below(const std::vector<Index>& items, Index limit) {
 
 }  // namespace
 
-std::vector<Index> Layout::variables_of(std::vector<Index> columns) const {
+std::vector<Index> ColumnLayout::variables_of(std::vector<Index> columns) const {
   if (terms.empty()) return columns;
   const std::vector<Index> starts = term_starts();
   for (Index& column : columns) {
@@ -28,8 +28,9 @@ std::vector<Index> Layout::variables_of(std::vector<Index> columns) const {
   return columns;
 }
 
-void Layout::validate() const {
-  require(direct >= 0 && raw >= 0 && dense_products >= 0 && dense_products <= length(products),
+void ColumnLayout::validate() const {
+  require(direct >= 0 && outcomes >= 0 && raw >= 0 && dense_products >= 0 &&
+              dense_products <= length(products),
           "the layout's counts are out of range");
   for (const auto& product : products) {
     require(!product.empty() && all_below(product, raw), "a product names no raw source");
@@ -37,7 +38,7 @@ void Layout::validate() const {
   require(std::ranges::all_of(levels, [](Index count) { return count > 0; }),
           "a factor has no levels");
   double columns = 0;
-  for (const Term& term : terms) {
+  for (const FactorTerm& term : terms) {
     require(
         !term.factors.empty() && all_below(term.factors, length(levels)) &&
             std::ranges::adjacent_find(term.factors, std::greater_equal{}) == term.factors.end(),
@@ -51,11 +52,13 @@ void Layout::validate() const {
   require(columns < 0x1p24, "the terms have too many cells");
 }
 
-void Layout::validate(const Batch& batch) const {
+void ColumnLayout::validate(const Batch& batch) const {
   Index source = 0;
   for (const Strip& strip : batch.numbers) {
-    require(source > direct || source + strip.count <= direct || strip.count == 1,
-            "the response must be a column of its own");
+    const auto straddles = [&](Index border) {
+      return source < border && border < source + strip.count;
+    };
+    require(!straddles(direct) && !straddles(first_raw()), "an array mixes kinds of source");
     source += strip.count;
   }
   require(source == sources() && length(batch.codes) == length(levels),

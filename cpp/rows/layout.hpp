@@ -1,13 +1,14 @@
-// What a model makes of a batch's columns.
+// How a batch's columns become the columns of the cross-moment matrix. There are three numberings.
 //
-// Sources are the batch's numeric columns: the direct regressors, the response, then the `raw`
+// Sources are the batch's numeric columns: the direct regressors, the outcomes, then the `raw`
 // ones, which serve only as parts of products.
 //
-// Variables are the constant, the direct regressors, the dense products and the response, which
+// Variables are the constant, the direct regressors, the dense products and the outcomes, which
 // together are the dense block; then the products that multiply a factor term.
 //
 // Columns are the dense variables, then one for every cell of every term. No level is left out:
-// the solver is told which columns the model uses.
+// the solver is told which columns are regressors, and which outcome is the response.
+
 #pragma once
 
 #include <vector>
@@ -16,37 +17,40 @@
 
 namespace ols {
 
-struct Term {
+struct FactorTerm {
   // Ascending. The first factor varies fastest among the term's cells.
   std::vector<Index> factors;
   // Zero, the constant, for plain indicators.
   Index variable = 0;
 
-  bool operator==(const Term&) const = default;
+  bool operator==(const FactorTerm&) const = default;
 };
 
-struct Layout {
+struct ColumnLayout {
   Index direct = 0;
+  // Columns that may be a response. They come last, so they can be residualized on the regressors.
+  Index outcomes = 0;
   Index raw = 0;
   // Lists of raw sources, counted from the first raw one. The dense products come first.
   std::vector<std::vector<Index>> products;
   Index dense_products = 0;
-  std::vector<Term> terms;
+  std::vector<FactorTerm> terms;
   std::vector<Index> levels;
 
-  bool operator==(const Layout&) const = default;
+  bool operator==(const ColumnLayout&) const = default;
 
-  [[nodiscard]] Index sources() const { return direct + 1 + raw; }
-  [[nodiscard]] Index response() const { return direct + dense_products + 1; }
-  [[nodiscard]] Index dense() const { return response() + 1; }
-  [[nodiscard]] Index variables() const { return direct + length(products) + 2; }
+  [[nodiscard]] Index first_raw() const { return direct + outcomes; }
+  [[nodiscard]] Index sources() const { return first_raw() + raw; }
+  [[nodiscard]] Index first_outcome() const { return 1 + direct + dense_products; }
+  [[nodiscard]] Index dense() const { return first_outcome() + outcomes; }
+  [[nodiscard]] Index variables() const { return 1 + first_raw() + length(products); }
   [[nodiscard]] Index variable_of_product(Index product) const {
-    return direct + product + (product < dense_products ? 1 : 2);
+    return 1 + product + (product < dense_products ? direct : first_raw());
   }
   // Raw sources are numbered after all the variables.
   [[nodiscard]] Index variable_of_source(Index source) const {
-    if (source < direct) return source + 1;
-    return source == direct ? response() : variables() + source - direct - 1;
+    if (source < direct) return 1 + source;
+    return source < first_raw() ? 1 + dense_products + source : variables() + source - first_raw();
   }
 
   // Calls `visit` with each source that is multiplied into a variable.
@@ -54,9 +58,10 @@ struct Layout {
   void for_each_source(Index variable, const Visit& visit) const {
     if (variable == 0) return;
     if (variable <= direct) return visit(variable - 1);
-    if (variable == response()) return visit(direct);
-    for (const Index part : products[variable - direct - (variable < response() ? 1 : 2)]) {
-      visit(direct + 1 + part);
+    const bool regressor = variable < first_outcome();
+    if (!regressor && variable < dense()) return visit(variable - 1 - dense_products);
+    for (const Index part : products[variable - 1 - (regressor ? direct : first_raw())]) {
+      visit(first_raw() + part);
     }
   }
 
@@ -69,7 +74,7 @@ struct Layout {
   // The first column of each term, then the number of columns.
   [[nodiscard]] std::vector<Index> term_starts() const {
     std::vector<Index> starts{dense()};
-    for (const Term& term : terms) starts.push_back(starts.back() + cells(term.factors));
+    for (const FactorTerm& term : terms) starts.push_back(starts.back() + cells(term.factors));
     return starts;
   }
 

@@ -12,7 +12,8 @@ constexpr Index kWorthPrefetching = 1 << 17;
 
 // Where there is little to compute, loading too must keep the memory busy.
 Index early_rows(const Pass& pass, double cycles_per_row) {
-  const double share = 0.75 - cycles_per_row / static_cast<double>(pass.layout.sources());
+  const double share =
+      0.75 - cycles_per_row / static_cast<double>(std::max<Index>(pass.layout.sources(), 1));
   const auto blocks = static_cast<double>(pass.tile_rows()) / kRowBlock;
   return std::lround(std::max(share, 0.0) * blocks) * kRowBlock;
 }
@@ -27,7 +28,7 @@ Index Pass::tile_rows() const {
   if (!layout.terms.empty() || layout.dense() > 400) {
     // There are many short steps per tile, or too many sums to stay in cache.
     rows = 512;
-  } else if (columns <= 44 && !exact) {
+  } else if (columns <= 44 && !extended) {
     rows = std::clamp<Index>(kCachedValues / columns / kRowBlock * kRowBlock, 128, rows);
   }
   return std::clamp<Index>(round_up(batch.rows, kRowBlock), kRowBlock, rows);
@@ -50,16 +51,16 @@ Tile::Tile(const Pass& pass, double cycles_per_row)
       pitch_(pass.tile_rows() + kWidestVector),
       early_rows_(early_rows(pass, cycles_per_row)),
       weight_column_(pass.layout.variables() + pass.layout.raw),
-      columns_(weight_column_ + 1, pitch_, pass.exact || !pass.layout.products.empty()),
+      columns_(weight_column_ + 1, pitch_, pass.extended || !pass.layout.products.empty()),
       flags_((2 + length(pass.layout.levels)) * pitch_),
       per_source_(3 * pass.layout.sources()),
-      tally_(pass.layout) {
+      counts_(pass.layout) {
   const Index sources = layout().sources();
   for (Index source = 0; source < sources; ++source) {
     const Index variable = layout().variable_of_source(source);
-    per_source_[source] = pass.frame.scale(source);
+    per_source_[source] = pass.scaling.scale(source);
     per_source_[sources + source] =
-        !pass.exact && variable < layout().dense() ? pass.frame.shifts[variable] : 0;
+        !pass.extended && variable < layout().dense() ? pass.scaling.shifts[variable] : 0;
   }
 }
 
@@ -79,19 +80,19 @@ void Tile::load(Index first, Index rows) {
   form_variables();
   plan_prefetch();
   if (first == 0) {
-    const double* response = columns_[layout().response()].hi;
+    const double* last = columns_[layout().dense() - 1].hi;
     for (Index row = 0; row < rows; row += 3) {
-      tally_.order_mark += response[row] * static_cast<double>(row + 1);
+      counts_.order_mark += last[row] * static_cast<double>(row + 1);
     }
   }
 }
 
 void Tile::replace(Index index, Values values) {
   std::copy_n(values.hi, depth(), columns_[index].hi);
-  if (pass_.exact) {
+  if (pass_.extended) {
     std::copy_n(values.lo, depth(), columns_[index].lo);
     replaced_ = index;
-    wide_ = true;
+    has_low_halves_ = true;
   }
 }
 
@@ -116,7 +117,7 @@ void Tile::count_missing(Index column, Index count) {
   if (!pass_.batch.drop_missing) {
     reject(Fault::missing, column, [&](Index row) { return keep()[row] == 0; });
   }
-  tally_.missing[column] += count;
+  counts_.missing[column] += count;
   all_kept_ = false;
 }
 
@@ -126,9 +127,14 @@ void Tile::load_numbers() {
   const Index early = prefetches() ? early_rows_ : 0;
   Index source = 0;
   for (const Strip& strip : pass_.batch.numbers) {
-    kernels_.load(strip, first_, rows_, &per_source_[source], &per_source_[sources + source],
-                  columns_[layout().variable_of_source(source)].hi, pitch_, magnitudes + source,
-                  early);
+    double* out = columns_[layout().variable_of_source(source)].hi;
+    if (is_absent(strip.first)) {
+      std::fill_n(out, depth(), 0.0);
+      magnitudes[source] = 0;
+    } else {
+      kernels_.load(strip, first_, rows_, &per_source_[source], &per_source_[sources + source], out,
+                    pitch_, magnitudes + source, early);
+    }
     source += strip.count;
   }
   // A bad value shows in its column's sum, so clean columns are never searched.
@@ -146,6 +152,10 @@ void Tile::load_numbers() {
 void Tile::load_codes() {
   for (Index factor = 0; factor < length(layout().levels); ++factor) {
     std::int32_t* out = flags(2 + factor);
+    if (is_absent(pass_.batch.codes[factor])) {
+      std::fill_n(out, depth(), 0);
+      continue;
+    }
     count_missing(layout().sources() + factor,
                   kernels_.load_codes(from_row(pass_.batch.codes[factor], first_), rows_,
                                       static_cast<std::int32_t>(layout().levels[factor]), scope(),
@@ -162,7 +172,7 @@ bool Tile::acceptable(double weight) const {
 
 void Tile::load_weights(Column column) {
   double* values = columns_[weight_column_].hi;
-  const double scale = std::ldexp(1.0, pass_.frame.weight_exponent);
+  const double scale = std::ldexp(1.0, pass_.scaling.weight_exponent);
   const double shift = 0;
   double magnitude = 0;
   kernels_.load(strip_of(column), first_, rows_, &scale, &shift, values, pitch_, &magnitude, 0);
@@ -177,16 +187,16 @@ void Tile::load_weights(Column column) {
     }
   }
   if (const Index zeros = kernels_.keep_nonzero(values, rows_, keep()); zeros > 0) {
-    tally_.zero_weight += zeros;
+    counts_.zero_weight += zeros;
     all_kept_ = false;
   }
   if (!all_kept_) {
     magnitude = kernels_.mask(keep(), depth(), values);
     scan = kernels_.scan_weights(values, depth());
   }
-  tally_.log_weights += scan.log_sum;
-  tally_.whole_weights = tally_.whole_weights && scan.whole && magnitude < 0x1p36;
-  tally_.weight_magnitude = std::max(tally_.weight_magnitude, magnitude);
+  counts_.log_weights += scan.log_sum;
+  counts_.whole_weights = counts_.whole_weights && scan.whole && magnitude < 0x1p36;
+  counts_.weight_magnitude = std::max(counts_.weight_magnitude, magnitude);
 }
 
 void Tile::settle_rows() {
@@ -195,24 +205,25 @@ void Tile::settle_rows() {
     double* values = columns_[layout().variable_of_source(source)].hi;
     const double magnitude =
         all_kept_ ? per_source_[2 * sources + source] : kernels_.mask(keep(), depth(), values);
-    tally_.magnitudes[source] = std::max(tally_.magnitudes[source], magnitude);
+    counts_.magnitudes[source] = std::max(counts_.magnitudes[source], magnitude);
   }
-  tally_.rows += rows_;
-  tally_.used += used_;
-  tally_.in_subset += pass_.batch.subset ? std::count(scope(), scope() + rows_, 1) : rows_;
+  counts_.rows += rows_;
+  counts_.used += used_;
+  counts_.in_subset += pass_.batch.subset ? std::count(scope(), scope() + rows_, 1) : rows_;
 }
 
 // Products are formed in double-double, so that shifting them does not expose their rounding.
 void Tile::form_variables() {
   const double* indicator = columns_[0].hi;
-  const std::vector<double>& shifts = pass_.frame.shifts;
-  wide_ = false;
+  const std::vector<double>& shifts = pass_.scaling.shifts;
+  has_low_halves_ = false;
   if (replaced_ > 0) std::fill_n(columns_[replaced_].lo, depth(), 0.0);
-  for (Index source = 0; pass_.exact && source <= layout().direct; ++source) {
+  for (Index source = 0; pass_.extended && source < layout().first_raw(); ++source) {
     const Index variable = layout().variable_of_source(source);
     const Output out = columns_[variable];
     if (shifts[variable] != 0) {
-      wide_ |= kernels_.centre({out.hi, nullptr}, indicator, shifts[variable], depth(), out);
+      has_low_halves_ |=
+          kernels_.centre({out.hi, nullptr}, indicator, shifts[variable], depth(), out);
     }
   }
   for (Index product = 0; product < length(layout().products); ++product) {
@@ -225,7 +236,7 @@ void Tile::form_variables() {
       value = value.hi != nullptr ? columns_.read(variable) : next;
     }
     const double shift = variable < layout().dense() ? shifts[variable] : 0;
-    wide_ |= kernels_.centre(value, indicator, shift, depth(), out) && pass_.exact;
+    has_low_halves_ |= kernels_.centre(value, indicator, shift, depth(), out) && pass_.extended;
   }
 }
 
@@ -258,6 +269,21 @@ void Tile::plan_prefetch() {
   if (pass_.batch.weights) plan(*pass_.batch.weights, 1, 0);
   if (pass_.groups) plan(*pass_.groups, 1, 0);
   cursor_ = {{}, spans_.data()};
+}
+
+void mark_used_rows(const ColumnLayout& layout, const Batch& batch, bool* out,
+                    const Executor& executor) {
+  struct Sink {
+    void add(const Tile& tile) const {
+      for (Index row = 0; row < tile.rows(); ++row)
+        out[tile.first() + row] = tile.variable(0).hi[row] != 0;
+    }
+    static void commit() {}
+    bool* out;
+  };
+  const Scaling none = Scaling::identity(layout);
+  for_each_tile({layout, batch, none, false}, executor, 0, 1,
+                [&](const Tile&) { return Sink{out}; });
 }
 
 }  // namespace ols

@@ -5,18 +5,18 @@
 #include <vector>
 
 #include "kernels/dispatch.hpp"
-#include "rows/frame.hpp"
+#include "rows/scaling.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/executor.hpp"
 
 namespace ols {
 
-// One reading of a batch. When `exact`, tiles hold double-double values and lose nothing.
+// One reading of a batch. When `extended`, tiles hold double-double values and lose nothing.
 struct Pass {
-  const Layout& layout;
+  const ColumnLayout& layout;
   const Batch& batch;
-  const Frame& frame;
-  bool exact;
+  const Scaling& scaling;
+  bool extended;
   // A column that the tiles' reader loads for itself.
   std::optional<Column> groups = std::nullopt;
   // Whether the reader needs as much cache as the tile, as for weights of its own.
@@ -37,8 +37,8 @@ inline Lookahead take_share(Lookahead& rest, Index parts) {
 // Scratch columns with the shape of a tile's.
 class Columns {
  public:
-  Columns(Index count, Index pitch, bool wide)
-      : pitch_(pitch), plane_(wide ? count * pitch : 0), values_(count * pitch + plane_) {
+  Columns(Index count, Index pitch, bool extended)
+      : pitch_(pitch), plane_(extended ? count * pitch : 0), values_(count * pitch + plane_) {
     std::fill_n(values_.data() + plane_, plane_, 0.0);
   }
 
@@ -63,7 +63,7 @@ class Tile {
   // Throws BadValue.
   void load(Index first, Index rows);
 
-  [[nodiscard]] const Layout& layout() const { return pass_.layout; }
+  [[nodiscard]] const ColumnLayout& layout() const { return pass_.layout; }
   [[nodiscard]] Index first() const { return first_; }
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index depth() const { return round_up(rows_, kRowBlock); }
@@ -74,7 +74,7 @@ class Tile {
   }
   // Variable 0 is 1 in the rows used.
   [[nodiscard]] Values variable(Index index) const {
-    return {columns_[index].hi, wide_ ? columns_[index].lo : nullptr};
+    return {columns_[index].hi, has_low_halves_ ? columns_[index].lo : nullptr};
   }
   [[nodiscard]] const std::int32_t* codes(Index factor) const { return flags(2 + factor); }
   // Null if there are none.
@@ -87,7 +87,7 @@ class Tile {
   // Zeroes a column of the caller's in the rows that are not used.
   void mask(double* values) const { kernels_.mask(keep(), depth(), values); }
   void replace(Index index, Values values);
-  Tally& tally() { return tally_; }
+  RowCounts& counts() { return counts_; }
 
  private:
   [[nodiscard]] std::int32_t* flags(Index column) const { return flags_.data() + column * pitch_; }
@@ -120,21 +120,21 @@ class Tile {
   std::vector<Span> spans_;
   mutable Cursor cursor_{};
   Index lines_ahead_ = 0;
-  Tally tally_;
+  RowCounts counts_;
   Index first_ = 0;
   Index rows_ = 0;
   Index used_ = 0;
   Index replaced_ = 0;
   bool all_kept_ = false;
-  bool wide_ = false;
+  bool has_low_halves_ = false;
 };
 
 // Feeds every tile to a sink: `add(tile)` as they come, `commit()` in a fixed order.
 template <class MakeSink>
-Tally fold_tiles(const Pass& pass, const Executor& executor, Index state, double cycles_per_row,
-                 const MakeSink& make_sink) {
+RowCounts for_each_tile(const Pass& pass, const Executor& executor, Index state,
+                        double cycles_per_row, const MakeSink& make_sink) {
   struct Worker {
-    Worker(const Pass& reading, Index rows, double cycles, Tally& sum, const MakeSink& make)
+    Worker(const Pass& reading, Index rows, double cycles, RowCounts& sum, const MakeSink& make)
         : pass(reading),
           segment(rows),
           step(reading.tile_rows()),
@@ -151,26 +151,30 @@ Tally fold_tiles(const Pass& pass, const Executor& executor, Index state, double
     }
     void commit() {
       sink.commit();
-      total.add(tile.tally());
-      tile.tally().clear();
+      total.add(tile.counts());
+      tile.counts().clear();
     }
 
     const Pass& pass;
     Index segment;
     Index step;
-    Tally& total;
+    RowCounts& total;
     Tile tile;
     decltype(std::declval<MakeSink>()(std::declval<Tile&>())) sink;
   };
   pass.layout.validate(pass.batch);
-  Tally total(pass.layout);
+  RowCounts total(pass.layout);
   const double with_loading =
       cycles_per_row + static_cast<double>(pass.layout.sources() + length(pass.layout.levels));
   const Index segment = pass.task_rows(state, with_loading);
-  executor.fold(ceil_div(pass.batch.rows, segment),
-                static_cast<double>(pass.batch.rows) * with_loading,
-                [&] { return Worker(pass, segment, cycles_per_row, total, make_sink); });
+  executor.run_in_order(ceil_div(pass.batch.rows, segment),
+                        static_cast<double>(pass.batch.rows) * with_loading,
+                        [&] { return Worker(pass, segment, cycles_per_row, total, make_sink); });
   return total;
 }
+
+// Writes whether each row is used: in the subset, complete, and of nonzero weight.
+void mark_used_rows(const ColumnLayout& layout, const Batch& batch, bool* out,
+                    const Executor& executor);
 
 }  // namespace ols

@@ -46,7 +46,7 @@ class Executor {
   // follow in task order, so neither sums nor the first error depend on the thread count.
   // `cycles` is a rough cost of the whole job.
   template <class MakeWorker>
-  void fold(Index tasks, double cycles, const MakeWorker& make_worker) const {
+  void run_in_order(Index tasks, double cycles, const MakeWorker& make_worker) const {
     TaskQueue queue(tasks);
     launch(queue, tasks, cycles, [&](bool on_caller) {
       auto worker = make_worker();

@@ -12,9 +12,9 @@ namespace {
 
 class Writer {
  public:
-  Writer(const Scoring& scoring, const Tile& tile, const std::vector<RowOutput>& outputs,
+  Writer(const SecondPass& second, const Tile& tile, const std::vector<RowOutput>& outputs,
          const Finish& finish)
-      : rows_(scoring, tile), outputs_(outputs), finish_(finish) {}
+      : rows_(second, tile), outputs_(outputs), finish_(finish) {}
 
   void add(const Tile& tile) {
     rows_.bind(tile);
@@ -22,9 +22,9 @@ class Writer {
     const Index rows = tile.rows();
     Lookahead ahead = tile.ahead();
     for (const RowOutput& output : outputs_) {
-      const double* values = output.coefficients->is_form()
-                                 ? rows_.quadratic(*output.coefficients).hi
-                                 : rows_.linear(*output.coefficients, std::exchange(ahead, {})).hi;
+      const double* values = output.form->is_quadratic()
+                                 ? rows_.quadratic(*output.form).hi
+                                 : rows_.linear(*output.form, std::exchange(ahead, {})).hi;
       double* out = output.out + tile.first();
       const double factor = output.factor;
       for (Index row = 0; row < rows; ++row) out[row] = values[row] * factor;
@@ -44,29 +44,28 @@ class Writer {
 
 }  // namespace
 
-void evaluate(const Scoring& scoring, const std::vector<RowOutput>& outputs,
+void evaluate(const SecondPass& second, const std::vector<RowOutput>& outputs,
               const Executor& executor, const Finish& finish) {
-  if (!finish && outputs.size() == 1 && project_rows(scoring, outputs.front(), executor)) return;
+  if (!finish && outputs.size() == 1 && project_rows(second, outputs.front(), executor)) return;
   double cycles = 0;
-  const auto dense = static_cast<double>(scoring.layout.dense());
-  const auto terms = static_cast<double>(length(scoring.layout.terms));
+  const auto dense = static_cast<double>(second.layout.dense());
+  const auto terms = static_cast<double>(length(second.layout.terms));
   for (const RowOutput& output : outputs) {
-    cycles += (dense / 12 + terms) * (output.coefficients->is_form() ? dense + terms : 1);
+    cycles += (dense / 12 + terms) * (output.form->is_quadratic() ? dense + terms : 1);
   }
-  Pass pass = scoring.pass();
+  Pass pass = second.pass();
   pass.crowded = outputs.size() > 1;
-  fold_tiles(pass, executor, 0, cycles,
-             [&](const Tile& tile) { return Writer(scoring, tile, outputs, finish); });
+  for_each_tile(pass, executor, 0, cycles,
+                [&](const Tile& tile) { return Writer(second, tile, outputs, finish); });
 }
 
-void influence(const Scoring& scoring, double df_resid, const Influence& out,
+void influence(const SecondPass& second, double df_resid, const Influence& out,
                const Executor& executor) {
-  const Solution& solution = scoring.solution;
-  const double unit =
-      std::ldexp(1.0, -solution.frame.exponent(scoring.layout, scoring.layout.response()));
+  const Solution& solution = second.solution;
+  const double unit = solution.unscaled(1, kResponse);
   const double nothing = std::numeric_limits<double>::quiet_NaN();
   const double per_sigma = solution.rss > 0 ? std::sqrt(df_resid / solution.rss) / unit : nothing;
-  const bool frequency = scoring.batch.weight_rule == WeightRule::whole;
+  const bool frequency = second.batch.weight_rule == WeightRule::whole;
   const auto rank = static_cast<double>(solution.rank);
   const auto finish = [&](const Tile& tile) {
     const double* weights =
@@ -76,11 +75,11 @@ void influence(const Scoring& scoring, double df_resid, const Influence& out,
                          {out.fitted + at, out.residuals + at, out.leverage + at, out.cooks + at,
                           out.internal + at, out.external + at});
   };
-  const Coefficients residual = Coefficients::residual(solution);
-  const Coefficients fitted = Coefficients::fitted(solution);
-  const Coefficients form = Coefficients::form(solution, {}, executor);
+  const RowForm residual = RowForm::residual(solution);
+  const RowForm fitted = RowForm::fitted(solution);
+  const RowForm form = RowForm::variance(solution, {}, executor);
   evaluate(
-      scoring,
+      second,
       {{&fitted, unit, out.fitted}, {&residual, unit, out.residuals}, {&form, 1, out.leverage}},
       executor, finish);
 }

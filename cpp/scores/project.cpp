@@ -15,20 +15,17 @@ constexpr Index kRowsAtOnce = 2048;
 // The scales, shifts and coefficients of the strips that matter, each padded with zeros.
 class Projections {
  public:
-  Projections(const Scoring& scoring, const double* coefficients)
-      : plane_(scoring.layout.sources() + kWidestVector * length(scoring.batch.numbers)),
+  Projections(const SecondPass& second, const double* coefficients)
+      : plane_(second.layout.sources() + kWidestVector * length(second.batch.numbers)),
         values_(3 * plane_) {
-    const Frame& frame = scoring.solution.frame;
+    const Scaling& scaling = second.solution.scaling;
     Index source = 0;
     Index at = 0;
-    for (const Strip& strip : scoring.batch.numbers) {
-      // Predictions stand a repeated zero in for the response.
-      const bool idle = strip.count == 1 && strip.first.stride == 0 && scoring.batch.rows > 0 &&
-                        coefficients[source + 1] == 0 && kernels().value(strip.first) == 0;
-      if (!idle) strips_.emplace_back(strip, at);
+    for (const Strip& strip : second.batch.numbers) {
+      if (!is_absent(strip.first)) strips_.emplace_back(strip, at);
       for (Index j = 0; j < strip.count; ++j, ++source, ++at) {
-        values_[at] = frame.scale(source);
-        values_[plane_ + at] = frame.shifts[source + 1];
+        values_[at] = scaling.scale(source);
+        values_[plane_ + at] = scaling.shifts[source + 1];
         values_[2 * plane_ + at] = coefficients[source + 1];
       }
       at += kWidestVector;
@@ -50,16 +47,16 @@ class Projections {
 
 }  // namespace
 
-bool project_rows(const Scoring& scoring, const RowOutput& output, const Executor& executor) {
-  const Layout& layout = scoring.layout;
-  const Batch& batch = scoring.batch;
-  if (scoring.solution.sensitive || output.coefficients->is_form() || layout.raw > 0 ||
+bool project_rows(const SecondPass& second, const RowOutput& output, const Executor& executor) {
+  const ColumnLayout& layout = second.layout;
+  const Batch& batch = second.batch;
+  if (second.solution.sensitive || output.form->is_quadratic() || layout.raw > 0 ||
       !layout.levels.empty() || batch.weights || batch.subset) {
     return false;
   }
   layout.validate(batch);
-  const double* coefficients = output.coefficients->values().hi;
-  const Projections projections(scoring, coefficients);
+  const double* coefficients = output.form->values().hi;
+  const Projections projections(second, coefficients);
   const Index segment = round_up(1 + (Index{1} << 18) / layout.sources(), kRowsAtOnce);
   std::atomic<bool> finite = true;
   const auto cycles = static_cast<double>(batch.rows * layout.sources()) / 2;

@@ -17,9 +17,9 @@ namespace {
 constexpr double kLost = 1e-9;
 
 struct Job {
-  const Scoring& scoring;
+  const SecondPass& second;
   std::span<const Column> weights;
-  const Coefficients& residual;
+  const RowForm& residual;
   TotalSums& total;
 };
 
@@ -27,14 +27,14 @@ class Sink {
  public:
   Sink(const Job& job, const Tile& tile)
       : job_(job),
-        rows_(job.scoring, tile),
+        rows_(job.second, tile),
         sums_(job.total, tile),
         weights_(round_up(length(job.weights), kWidestVector), tile.pitch(), false) {
     std::fill_n(weights_[0].hi, round_up(length(job.weights), kWidestVector) * tile.pitch(), 0.0);
   }
 
   void add(Tile& tile) {
-    const double scale = std::ldexp(1.0, job_.scoring.solution.frame.weight_exponent);
+    const double scale = std::ldexp(1.0, job_.second.solution.scaling.weight_exponent);
     const double shift = 0;
     for (Index r = 0; r < length(job_.weights); ++r) {
       double magnitude = 0;
@@ -43,7 +43,7 @@ class Sink {
       if (!std::isfinite(magnitude) || tile.rows() < tile.depth()) tile.mask(weights_[r].hi);
     }
     rows_.bind(tile);
-    tile.replace(tile.layout().response(), rows_.linear(job_.residual));
+    tile.replace(job_.second.solution.model.response, rows_.linear(job_.residual));
     if (length(job_.weights) == 1) {
       sums_.add(tile, weights_.read(0));
     } else {
@@ -59,15 +59,15 @@ class Sink {
   Columns weights_;
 };
 
-Moments sum_layers(const Scoring& scoring, std::span<const Column> weights,
-                   const Coefficients& residual, const Executor& executor) {
-  Moments moments(scoring.layout, scoring.solution.frame, false, length(weights));
-  moments.exact = scoring.solution.sensitive;
-  TotalSums total(moments, scoring.batch.rows, length(weights) == 1);
-  const Job job{scoring, weights, residual, total};
-  fold_tiles(scoring.pass(), executor, total.state(),
-             total.cycles_per_row() + static_cast<double>(weights.size()),
-             [&](const Tile& tile) { return Sink(job, tile); });
+CrossMoments sum_layers(const SecondPass& second, std::span<const Column> weights,
+                        const RowForm& residual, const Executor& executor) {
+  CrossMoments moments(second.layout, second.solution.scaling, false, length(weights));
+  moments.extended = second.solution.sensitive;
+  TotalSums total(moments, second.batch.rows, length(weights) == 1);
+  const Job job{second, weights, residual, total};
+  for_each_tile(second.pass(), executor, total.state(),
+                total.cycles_per_row() + static_cast<double>(weights.size()),
+                [&](const Tile& tile) { return Sink(job, tile); });
   total.finish();
   return moments;
 }
@@ -75,17 +75,17 @@ Moments sum_layers(const Scoring& scoring, std::span<const Column> weights,
 }  // namespace
 
 template <class T>
-Matrix<T> replicate_products(const Scoring& scoring, const std::vector<Column>& weights,
+Matrix<T> replicate_products(const SecondPass& second, const std::vector<Column>& weights,
                              const Executor& executor) {
-  const Coefficients residual = Coefficients::residual(scoring.solution);
-  const std::vector<Index>& columns = scoring.solution.model.slots;
-  const Index slots = scoring.slots();
+  const RowForm residual = RowForm::residual(second.solution);
+  const std::vector<Index>& columns = second.solution.model.slots;
+  const Index slots = second.slots();
   Matrix<T> stacked(length(weights) * slots, slots);
-  // Exact sums are taken one replicate at a time.
-  const Index step = scoring.solution.sensitive ? 1 : length(weights);
+  // Extended sums are taken one replicate at a time.
+  const Index step = second.solution.sensitive ? 1 : length(weights);
   for (Index first = 0; first < length(weights); first += step) {
-    const Moments moments =
-        sum_layers(scoring, std::span(weights).subspan(first, step), residual, executor);
+    const CrossMoments moments =
+        sum_layers(second, std::span(weights).subspan(first, step), residual, executor);
     executor.for_each(step, 10.0 * static_cast<double>(step * slots * slots), [&](Index layer) {
       std::ranges::transform(moments.gram(columns, columns, layer).values(),
                              stacked.row((first + layer) * slots), narrowed<T>);
@@ -107,14 +107,14 @@ ReplicateShifts solve_replicates(const Solution& solution, View<const T> product
   executor.for_each(count, static_cast<double>(count * slots * slots * slots) / 4, [&](Index r) {
     const Matrix<T> half =
         multiply.product(basis.view(), products.block(r * slots, 0, slots, slots));
-    Matrix<T> whitened(rank, rank);
-    multiply(whitened.edit(), half.view(), basis.view(), Update::add_lower);
+    Matrix<T> in_basis(rank, rank);
+    multiply(in_basis.edit(), half.view(), basis.view(), Update::add_lower);
     Matrix<double> lower(rank, rank);
     std::vector<double> scores(rank);
     double size = 0;
     for (Index i = 0; i < rank; ++i) {
-      for (Index j = 0; j <= i; ++j) lower(i, j) = rounded(whitened(i, j));
-      scores[i] = rounded(half(i, solution.layout.response()));
+      for (Index j = 0; j <= i; ++j) lower(i, j) = rounded(in_basis(i, j));
+      scores[i] = rounded(half(i, solution.model.response));
       size = std::max(size, std::abs(lower(i, i)));
     }
     LDLT<double, Multiplier> factors(multiply);
@@ -128,11 +128,12 @@ ReplicateShifts solve_replicates(const Solution& solution, View<const T> product
   return result;
 }
 
-template Matrix<double> replicate_products(const Scoring&, const std::vector<Column>&,
+template Matrix<double> replicate_products(const SecondPass&, const std::vector<Column>&,
                                            const Executor&);
-template Matrix<Wide> replicate_products(const Scoring&, const std::vector<Column>&,
-                                         const Executor&);
+template Matrix<DoubleDouble> replicate_products(const SecondPass&, const std::vector<Column>&,
+                                                 const Executor&);
 template ReplicateShifts solve_replicates(const Solution&, View<const double>, const Executor&);
-template ReplicateShifts solve_replicates(const Solution&, View<const Wide>, const Executor&);
+template ReplicateShifts solve_replicates(const Solution&, View<const DoubleDouble>,
+                                          const Executor&);
 
 }  // namespace ols

@@ -4,20 +4,20 @@
 
 #include <vector>
 
-#include "scores/rows.hpp"
+#include "scores/second_pass.hpp"
 
 namespace ols {
 
 // For each column of weights, X'WX by slot, with the residual as the response. Stacked by rows.
 // The weights must be finite in the rows used.
 template <class T>
-Matrix<T> replicate_products(const Scoring& scoring, const std::vector<Column>& weights,
+Matrix<T> replicate_products(const SecondPass& second, const std::vector<Column>& weights,
                              const Executor& executor);
 
 struct ReplicateShifts {
-  // The whitened change in the coefficients, one row per replicate.
+  // The change in the effects, one row per replicate.
   Matrix<double> shifts;
-  // For each replicate, the first whitened coordinate that it cannot estimate, or -1.
+  // For each replicate, the first effect that it cannot estimate, or -1.
   std::vector<Index> failures;
 };
 

@@ -1,8 +1,10 @@
 #include "scores/sandwich.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
+#include "kernels/multiplier.hpp"
 #include "moments/sums.hpp"
 
 namespace ols {
@@ -32,12 +34,12 @@ class GroupCodes {
 };
 
 struct ProductsJob {
-  const Scoring& scoring;
+  const SecondPass& second;
   Adjustment adjustment;
   std::optional<Groups> groups;
   std::span<const double> factors;
-  Coefficients residual;
-  std::optional<Coefficients> leverage;
+  RowForm residual;
+  std::optional<RowForm> leverage;
   TotalSums& total;
   RowProducts& result;
 };
@@ -47,7 +49,7 @@ class ProductsSink {
  public:
   ProductsSink(const ProductsJob& job, const Tile& tile)
       : job_(job),
-        rows_(job.scoring, tile),
+        rows_(job.second, tile),
         sums_(job.total, tile),
         scratch_(2, tile.pitch(), false) {
     if (job.groups) codes_.emplace(*job.groups, tile);
@@ -79,7 +81,7 @@ class ProductsSink {
 
  private:
   [[nodiscard]] bool frequency() const {
-    return job_.scoring.batch.weight_rule == WeightRule::whole;
+    return job_.second.batch.weight_rule == WeightRule::whole;
   }
 
   void adjust(const Tile& tile, const double* forms, const double* given, double* weights) {
@@ -118,9 +120,9 @@ class ProductsSink {
 };
 
 struct TotalsJob {
-  const Scoring& scoring;
+  const SecondPass& second;
   Groups groups;
-  Coefficients residual;
+  RowForm residual;
   Index pitch;
   Planes total;
 };
@@ -129,10 +131,10 @@ class TotalsSink {
  public:
   TotalsSink(const TotalsJob& job, const Tile& tile)
       : job_(job),
-        rows_(job.scoring, tile),
+        rows_(job.second, tile),
         codes_(job.groups, tile),
-        scores_(1, tile.pitch(), job.scoring.solution.sensitive),
-        part_(job.groups.count * job.pitch, job.scoring.solution.sensitive) {}
+        scores_(1, tile.pitch(), job.second.solution.sensitive),
+        part_(job.groups.count * job.pitch, job.second.solution.sensitive) {}
 
   void add(const Tile& tile) {
     if (tile.used() == 0) return;
@@ -158,31 +160,90 @@ class TotalsSink {
   Planes part_;
 };
 
-double cycles_to_score(const Layout& layout) {
+double cycles_to_score(const ColumnLayout& layout) {
   return static_cast<double>(layout.dense() + 4 * length(layout.terms));
+}
+
+Matrix<double> rounded_copy(View<const DoubleDouble> values) {
+  Matrix<double> result(values.rows, values.cols);
+  for (Index i = 0; i < values.rows; ++i) {
+    for (Index j = 0; j < values.cols; ++j) result(i, j) = values(i, j).hi;
+  }
+  return result;
+}
+
+template <class T>
+Matrix<T> times_basis(const Solution& solution, View<const T> sums, bool both_sides,
+                      const Executor& executor) {
+  const Matrix<T> basis = solution.basis<T>();
+  if (sums.cols != basis.cols() || (both_sides && sums.rows != sums.cols)) {
+    throw std::invalid_argument("the sums are not by slot");
+  }
+  const Multiplier multiply(executor);
+  Matrix<T> result = multiply.product(sums, basis.view());
+  if (both_sides) result = multiply.product(basis.view(), result.view().transposed());
+  return result;
 }
 
 }  // namespace
 
-RowProducts row_products(const Scoring& scoring, Adjustment adjustment,
+Matrix<double> in_basis(const Solution& solution, View<const double> sums, bool both_sides,
+                        const Executor& executor) {
+  return times_basis(solution, sums, both_sides, executor);
+}
+
+Matrix<double> in_basis(const Solution& solution, View<const DoubleDouble> sums, bool both_sides,
+                        const Executor& executor) {
+  if (!solution.sensitive)
+    return times_basis(solution, rounded_copy(sums).view(), both_sides, executor);
+  return rounded_copy(times_basis(solution, sums, both_sides, executor).view());
+}
+
+double variance_floor(View<const double> meat) {
+  constexpr double kSingular = 1e-12;
+  double largest = 0;
+  for (Index j = 0; j < meat.rows; ++j) largest = std::max(largest, std::abs(meat(j, j)));
+  return kSingular * largest;
+}
+
+std::vector<double> standard_errors(View<const double> loadings, View<const double> meat,
+                                    const Executor& executor) {
+  if (loadings.cols != meat.cols || meat.rows != meat.cols)
+    throw std::invalid_argument("the shapes do not match");
+  const double floor = variance_floor(meat);
+  const Matrix<double> half = Multiplier(executor).product(loadings, meat);
+  std::vector<double> errors(loadings.rows);
+  for (Index i = 0; i < loadings.rows; ++i) {
+    double variance = 0;
+    double squared_length = 0;
+    for (Index j = 0; j < loadings.cols; ++j) {
+      variance += half(i, j) * loadings(i, j);
+      squared_length += loadings(i, j) * loadings(i, j);
+    }
+    errors[i] = variance < floor * squared_length ? std::nan("") : std::sqrt(variance);
+  }
+  return errors;
+}
+
+RowProducts row_products(const SecondPass& second, Adjustment adjustment,
                          const std::optional<Groups>& groups, std::span<const double> factors,
                          const Executor& executor) {
   if (groups && length(factors) != groups->count) {
     throw std::invalid_argument("each group needs a factor");
   }
-  const Solution& solution = scoring.solution;
-  Moments moments(scoring.layout, solution.frame, false);
-  moments.exact = solution.sensitive;
-  TotalSums total(moments, scoring.batch.rows, true);
+  const Solution& solution = second.solution;
+  CrossMoments moments(second.layout, solution.scaling, false);
+  moments.extended = solution.sensitive;
+  TotalSums total(moments, second.batch.rows, true);
   RowProducts result;
-  ProductsJob job{scoring, adjustment, groups, factors, Coefficients::residual(solution),
-                  {},      total,      result};
-  if (adjustment != Adjustment::none) job.leverage = Coefficients::form(solution, {}, executor);
-  Pass pass = scoring.pass();
+  ProductsJob job{second, adjustment, groups, factors, RowForm::residual(solution),
+                  {},     total,      result};
+  if (adjustment != Adjustment::none) job.leverage = RowForm::variance(solution, {}, executor);
+  Pass pass = second.pass();
   pass.crowded = true;
-  result.used = fold_tiles(pass, executor, total.state(),
-                           total.cycles_per_row() + cycles_to_score(scoring.layout),
-                           [&](const Tile& tile) { return ProductsSink(job, tile); })
+  result.used = for_each_tile(pass, executor, total.state(),
+                              total.cycles_per_row() + cycles_to_score(second.layout),
+                              [&](const Tile& tile) { return ProductsSink(job, tile); })
                     .used;
   total.finish();
   result.sums = moments.gram(solution.model.slots, solution.model.slots);
@@ -190,17 +251,17 @@ RowProducts row_products(const Scoring& scoring, Adjustment adjustment,
 }
 
 template <class T>
-Matrix<T> group_totals(const Scoring& scoring, Groups groups, const Executor& executor) {
+Matrix<T> group_totals(const SecondPass& second, Groups groups, const Executor& executor) {
   if (groups.count < 1 || groups.count > INT32_MAX) throw std::invalid_argument("bad group count");
-  const Index pitch = round_up(scoring.slots() + 1, kWidestVector);
-  const TotalsJob job{scoring, groups, Coefficients::residual(scoring.solution), pitch,
+  const Index pitch = round_up(second.slots() + 1, kWidestVector);
+  const TotalsJob job{second, groups, RowForm::residual(second.solution), pitch,
                       Planes(groups.count * pitch, true)};
-  Pass pass = scoring.pass();
+  Pass pass = second.pass();
   pass.groups = groups.codes;
   pass.crowded = true;
-  fold_tiles(pass, executor, 2 * groups.count * pitch, cycles_to_score(scoring.layout),
-             [&](const Tile& tile) { return TotalsSink(job, tile); });
-  Matrix<T> totals(groups.count, scoring.slots());
+  for_each_tile(pass, executor, 2 * groups.count * pitch, cycles_to_score(second.layout),
+                [&](const Tile& tile) { return TotalsSink(job, tile); });
+  Matrix<T> totals(groups.count, second.slots());
   for (Index group = 0; group < totals.rows(); ++group) {
     for (Index slot = 0; slot < totals.cols(); ++slot) {
       totals(group, slot) = narrowed<T>(job.total.sum(group * pitch + slot));
@@ -209,7 +270,7 @@ Matrix<T> group_totals(const Scoring& scoring, Groups groups, const Executor& ex
   return totals;
 }
 
-template Matrix<double> group_totals(const Scoring&, Groups, const Executor&);
-template Matrix<Wide> group_totals(const Scoring&, Groups, const Executor&);
+template Matrix<double> group_totals(const SecondPass&, Groups, const Executor&);
+template Matrix<DoubleDouble> group_totals(const SecondPass&, Groups, const Executor&);
 
 }  // namespace ols

@@ -1,4 +1,5 @@
-// Sums of the scores u = w e x, from which every robust and design-based variance is made.
+// Sandwich covariances. Each is made of sums of the scores u = w e x, and is kept as
+// V = R⁻¹ meat R⁻ᵀ, with R'R = X'WX. That meat is well conditioned even when V is not.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "scores/rows.hpp"
+#include "scores/second_pass.hpp"
 
 namespace ols {
 
@@ -26,7 +27,7 @@ struct Groups {
 
 struct RowProducts {
   // By slot.
-  Matrix<Wide> sums;
+  Matrix<DoubleDouble> sums;
   Index used = 0;
   // The rows of leverage 1, which the leverage adjustments leave out.
   std::vector<Index> saturated;
@@ -34,12 +35,26 @@ struct RowProducts {
 
 // The sum of u u'. With frequency weights a row counts as its copies would. If `groups` is given,
 // each row is also multiplied by its group's factor.
-RowProducts row_products(const Scoring& scoring, Adjustment adjustment,
+RowProducts row_products(const SecondPass& second, Adjustment adjustment,
                          const std::optional<Groups>& groups, std::span<const double> factors,
                          const Executor& executor);
 
-// The sum of u in each group, by slot. The response's slot counts the rows used instead.
+// The sum of u in each group, by slot. The last dense slot counts the rows used instead.
 template <class T>
-Matrix<T> group_totals(const Scoring& scoring, Groups groups, const Executor& executor);
+Matrix<T> group_totals(const SecondPass& second, Groups groups, const Executor& executor);
+
+// Sums of scores by slot, in the solution's orthonormal basis: each row u' becomes u' R⁻¹. With
+// `both_sides`, a sum of u u' becomes the meat R⁻ᵀ (Σ u u') R⁻¹.
+Matrix<double> in_basis(const Solution& solution, View<const double> sums, bool both_sides,
+                        const Executor& executor);
+Matrix<double> in_basis(const Solution& solution, View<const DoubleDouble> sums, bool both_sides,
+                        const Executor& executor);
+
+// A variance below this, along a unit vector, is the meat's rounding error.
+double variance_floor(View<const double> meat);
+
+// The root of a' meat a, for each row a of `loadings`. NaN below the floor.
+std::vector<double> standard_errors(View<const double> loadings, View<const double> meat,
+                                    const Executor& executor);
 
 }  // namespace ols

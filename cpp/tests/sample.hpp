@@ -29,6 +29,7 @@ struct Sample {
     for (double& value : y) value = 20 + normal(random);
     for (double& value : w) value = 0.5 + std::abs(normal(random));
     layout.direct = number_count;
+    layout.outcomes = 1;
     layout.levels = std::move(levels);
     for (Index f = 0; f < length(codes); ++f) {
       layout.terms.push_back({{f}, 0});
@@ -51,16 +52,16 @@ struct Sample {
   }
 
   // An intercept, the numbers, and all levels but the first.
-  [[nodiscard]] Model model() const {
+  [[nodiscard]] ModelColumns model() const {
     const std::vector<Index> starts = layout.term_starts();
-    Model result{std::vector<Index>(starts.back()), {}, {}};
+    ModelColumns result{std::vector<Index>(starts.back()), {}, layout.first_outcome(), {}};
     std::iota(result.slots.begin(), result.slots.end(), 0);
     for (const Index slot : result.slots) {
-      if (slot != layout.response() && !std::ranges::binary_search(starts, slot)) {
+      if (slot != result.response && !std::ranges::binary_search(starts, slot)) {
         result.coefficients.push_back(slot);
       }
       if (length(starts) > 1 && slot >= starts[0] && slot < starts[1])
-        result.partition.push_back(slot);
+        result.first_factor.push_back(slot);
     }
     return result;
   }
@@ -104,7 +105,7 @@ struct Sample {
   std::vector<double> y;
   std::vector<double> w;
   std::vector<std::vector<std::int8_t>> codes;
-  Layout layout;
+  ColumnLayout layout;
 };
 
 }  // namespace ols::test

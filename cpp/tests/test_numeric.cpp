@@ -31,13 +31,14 @@ void check_multiplier() {
 
 TEST(the_tuned_product_is_the_plain_one) {
   check_multiplier<double>();
-  check_multiplier<Wide>();
+  check_multiplier<DoubleDouble>();
 }
 
 TEST(double_double_keeps_what_double_loses) {
-  const Wide near_one = Wide{1} + Wide{0x1p-40};
-  CHECK((near_one * near_one - Wide{1} - Wide{0x1p-39}).hi == 0x1p-80);
-  CHECK(std::abs((Wide{1} / Wide{3} * Wide{3} - Wide{1}).hi) < 1e-31);
+  const DoubleDouble near_one = DoubleDouble{1} + DoubleDouble{0x1p-40};
+  CHECK((near_one * near_one - DoubleDouble{1} - DoubleDouble{0x1p-39}).hi == 0x1p-80);
+  CHECK(std::abs((DoubleDouble{1} / DoubleDouble{3} * DoubleDouble{3} - DoubleDouble{1}).hi) <
+        1e-31);
 }
 
 template <class T>
@@ -59,7 +60,7 @@ void check_factorization(double tolerance) {
 
 TEST(ldlt_drops_the_later_dependent_column) {
   check_factorization<double>(1e-13);
-  check_factorization<Wide>(1e-28);
+  check_factorization<DoubleDouble>(1e-28);
 }
 
 }  // namespace

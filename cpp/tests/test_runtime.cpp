@@ -23,7 +23,7 @@ struct Recorder {
 TEST(tasks_commit_in_order_up_to_the_first_failure) {
   std::vector<Index> order;
   try {
-    Executor(4).fold(500, 1e9, [&] { return Recorder{order, 321}; });
+    Executor(4).run_in_order(500, 1e9, [&] { return Recorder{order, 321}; });
     CHECK(false);
   } catch (Index task) {
     CHECK(task == 321 && order.size() == 321 && std::ranges::is_sorted(order));

@@ -1,7 +1,7 @@
 """Types and small tools that every stage uses."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Generic, NoReturn, Self, TypeVar, overload
+from typing import Any, Generic, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,48 +19,55 @@ class lazy(Generic[T]):
     """`functools.cached_property` without the lock that all instances share in Python 3.11."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
-        self.compute = compute
+        self.compute, self.name = compute, compute.__name__
         self.__doc__ = compute.__doc__
 
-    @overload
-    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
-    @overload
-    def __get__(self, instance: object, owner: type | None = None) -> T: ...
-    def __get__(self, instance: object, owner: type | None = None) -> T | Self:
+    def __get__(self, instance: object, owner: type | None = None) -> T:
         if instance is None:
-            return self
-        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+            return self  # type: ignore[return-value]
+        value = instance.__dict__[self.name] = self.compute(instance)
+        return value
+
+
+class Memo:
+    """For a value that never changes: keeps what later stages work out from it alone."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, Any] = {}
+
+    def remembered(self, key: object, compute: Callable[[], T]) -> T:
+        if key not in self._known:
+            self._known[key] = compute()
+        value: T = self._known[key]
         return value
 
 
 class Frozen:
-    def __setattr__(self, name: str, value: object) -> NoReturn:
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 
-    def __delattr__(self, name: str) -> NoReturn:
-        raise AttributeError(f"a {type(self).__name__} cannot be changed")
+    __delattr__ = __setattr__
 
 
 def mapped(work: Callable[[Any], T], items: Iterable[Any], threads: int) -> Iterator[T]:
-    """`map`, for work that releases the GIL. Zero threads stands for the default."""
+    """`map`, a few items ahead, for work that releases the GIL. Zero threads means the default."""
     if threads == 1:
         yield from map(work, items)
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(threads or _core.default_threads()) as pool:
-        yield from pool.map(work, items)
+    with ThreadPoolExecutor(threads := threads or _core.default_threads()) as pool:
+        pending = []
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.pop(0).result()
+        yield from (future.result() for future in pending)
 
 
 def read_only(array: Array) -> Array:
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
-
-
-def rescaled(values: Any, exponents: Any) -> Any:
-    """Values times powers of two. What float64 cannot hold becomes infinite or zero."""
-    with np.errstate(over="ignore", under="ignore"):
-        return np.ldexp(values, exponents)
 
 
 def ratio(top: Any, bottom: Any) -> Any:

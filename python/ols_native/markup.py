@@ -16,6 +16,31 @@ class Grid(NamedTuple):
     notes: Sequence[str] = ()
 
 
+class Rendered:
+    """Prints as text, and renders as HTML in a notebook, where long tables are shortened."""
+
+    def grids(self, brief: bool) -> Sequence[Grid]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return render(self.grids(brief=True), "text")
+
+    def _repr_html_(self) -> str:
+        return render(self.grids(brief=True), "html")
+
+    def to_text(self) -> str:
+        return render(self.grids(brief=False), "text")
+
+    def to_html(self) -> str:
+        return render(self.grids(brief=False), "html")
+
+    def to_markdown(self) -> str:
+        return render(self.grids(brief=False), "markdown")
+
+    def to_latex(self) -> str:
+        return render(self.grids(brief=False), "latex")
+
+
 def printable(text: str) -> str:
     """Spells out what would move a terminal's cursor or reorder a line."""
     if text.isprintable():

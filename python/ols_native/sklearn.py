@@ -39,11 +39,11 @@ class OLSRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
         names = getattr(self, "feature_names_in_", None)
         weighted = sample_weight is not None
-        options, errors = matrix_options(weighted, False, self.cov, None, "raise", self.threads)
+        settings = weighted, False, self.cov, None, "raise", self.threads
+        options, vcov = matrix_options.__wrapped__(*settings)
         options = options._replace(allow_few_rows=True)
-        self.result_ = fit_matrix(
-            X, y, sample_weight, {}, bool(self.fit_intercept), names, options, errors
-        )
+        given = X, y, sample_weight, bool(self.fit_intercept), names
+        self.result_ = fit_matrix(given, {}, options, vcov)
         params = np.nan_to_num(self.result_.params)
         self.intercept_ = float(params[0]) if self.fit_intercept else 0.0
         self.coef_ = params[int(self.fit_intercept) :]

@@ -8,7 +8,7 @@ import numpy as np
 
 from .basics import Array
 from .errors import NotAvailableError, suggestion
-from .markup import Grid, Style, render
+from .markup import Grid, Rendered, for_spreadsheet
 
 _MOST_ROWS_SHOWN = 60
 _COUNTS = ("df", "df_num", "df_den", "levels", "missing")
@@ -48,14 +48,12 @@ def _as_array(values: Sequence[Any] | Array) -> Array:
     return np.array(values, dtype=object if is_text else None)
 
 
-class Table:
+class Table(Rendered):
     """Named columns of one length. `table["p"]` is an array."""
-
-    __module__ = "ols_native"
 
     def __init__(
         self,
-        columns: Mapping[str, Sequence[Any] | Array],
+        columns: Mapping[str, Any],
         *,
         title: str = "",
         notes: Sequence[str] = (),
@@ -119,49 +117,17 @@ class Table:
         import csv
         import io
 
-        from .markup import for_spreadsheet
-
         out = io.StringIO()
         for row in [self.columns, *zip(*self.to_dict().values(), strict=True)]:
             cells = [for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row]
             csv.writer(out, lineterminator="\n").writerow(cells)
         return out.getvalue()
 
-    def grid(self, most_rows: int | None = None) -> Grid:
-        shortened = most_rows is not None and len(self) > most_rows
-        columns = []
+    def grids(self, brief: bool) -> list[Grid]:
+        shortened, columns = brief and len(self) > _MOST_ROWS_SHOWN, []
         for name, values in self._columns.items():
-            shown = (
-                [*values[:10].tolist(), "...", *values[-5:].tolist()]
-                if shortened
-                else values.tolist()
-            )
-            columns.append([formatted(value, name) for value in shown])
-        return Grid(
-            self.title,
-            self.columns,
-            list(zip(*columns, strict=True)),
-            [values.dtype.kind in "fiu" for values in self._columns.values()],
-            [*self.notes, *([f"{len(self):,} rows in all."] if shortened else [])],
-        )
-
-    def _render(self, style: Style, most_rows: int | None = None) -> str:
-        return render([self.grid(most_rows)], style)
-
-    def __repr__(self) -> str:
-        return self._render("text", _MOST_ROWS_SHOWN)
-
-    def _repr_html_(self) -> str:
-        return self._render("html", _MOST_ROWS_SHOWN)
-
-    def to_text(self) -> str:
-        return self._render("text")
-
-    def to_html(self) -> str:
-        return self._render("html")
-
-    def to_markdown(self) -> str:
-        return self._render("markdown")
-
-    def to_latex(self) -> str:
-        return self._render("latex")
+            shown = [*values[:10].tolist(), "...", *values[-5:].tolist()] if shortened else None
+            columns.append([formatted(value, name) for value in shown or values.tolist()])
+        is_number = [values.dtype.kind in "fiu" for values in self._columns.values()]
+        notes = [*self.notes, *([f"{len(self):,} rows in all."] if shortened else [])]
+        return [Grid(self.title, self.columns, list(zip(*columns, strict=True)), is_number, notes)]

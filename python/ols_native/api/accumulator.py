@@ -1,20 +1,40 @@
 """A fit of rows that arrive in chunks."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import _core
-from ..errors import DataError, listing
-from ..model.blueprint import blueprint_of
-from ..model.estimate import Estimate, lasting_totals
-from ..model.options import Options
-from ..model.recipe import matrix_recipe
-from ..model.sparse import matrix_rows
-from ..model.totals import Totals
-from ..sources.arrays import ArraySource
+from ..covariance import CLASSICAL
+from ..errors import DataError
+from ..model import Options, SufficientStats, matrix_spec, model_data
+from ..pipeline import fit_model
+from ..result import Fit
+from ..solver import lasting_moments
+from ..sources import ArraySource
 from .arguments import drops_missing, flag, thread_count
 from .arrays import checked_names
-from .result import Fit, finished
+
+
+class Accumulated(NamedTuple):
+    intercept: bool
+    names: tuple[str, ...] | None = None
+    # The columns of the first data frame, in the order in which they are summed.
+    columns: tuple[str, ...] | None = None
+    width: int | None = None
+    moments: _core.CrossMoments | None = None
+
+    def plus(self, other: "Accumulated") -> "Accumulated":
+        if self.intercept != other.intercept:
+            raise DataError.of("intercepts_differ")
+        if None not in (self.width, other.width) and self.width != other.width:
+            raise DataError.of("widths_differ", theirs=other.width, ours=self.width)
+        for ours, theirs in ((self.columns, other.columns), (self.names, other.names)):
+            if ours and theirs and ours != theirs:
+                raise DataError.of("columns_differ", theirs=theirs, ours=ours)
+        a, b = self.moments, other.moments
+        width = other.width if self.width is None else self.width
+        names = self.names or other.names, self.columns or other.columns
+        return Accumulated(self.intercept, *names, width, a + b if a and b else a or b)
 
 
 class Accumulator:
@@ -24,72 +44,61 @@ class Accumulator:
     name.
     """
 
-    __module__ = "ols_native"
-
     def __init__(self, *, intercept: bool = True, names: Sequence[str] | None = None) -> None:
-        self._intercept = flag("intercept", intercept)
-        self._names = checked_names(names)
-        # The columns of the first data frame, in the order in which they are summed.
-        self._columns: tuple[str, ...] | None = None
-        self._width = None if self._names is None else len(self._names)
-        self._moments: _core.Moments | None = None
+        known = checked_names(names)
+        width = None if known is None else len(known)
+        self._state = Accumulated(flag("intercept", intercept), known, width=width)
 
     @property
     def nobs(self) -> int:
-        return 0 if self._moments is None else self._moments.used
+        return 0 if self._state.moments is None else self._state.moments.used
 
     def update(
         self, X: Any, y: Any, *, missing: str = "raise", threads: int | None = None
     ) -> "Accumulator":
         """Add rows. If they are refused, nothing changes."""
-        source = ArraySource(X, {"y": y})
-        part = Accumulator(intercept=self._intercept)
-        part._width, part._columns = source.matrix.width, checked_names(source.matrix.names)
-        order = self._columns or self._names
-        if order and part._columns and sorted(order) == sorted(part._columns):
-            source.matrix.select(order)
-            part._columns = order
-        self._require_compatible(part)
+        source, state = ArraySource(X, {"y": y}), self._state
+        columns, order = checked_names(source.matrix.names), state.columns or state.names
+        if order and columns and sorted(order) == sorted(columns):
+            source.matrix.select(columns := order)
+        state = state.plus(Accumulated(state.intercept, None, columns, source.matrix.width))
         options = Options(drop_missing=drops_missing(missing), threads=thread_count(threads))
-        recipe = matrix_recipe(
-            part._width, self._names or part._columns, None, self._intercept, options
+        spec = matrix_spec(
+            source.matrix.width, state.names or columns, None, state.intercept, options
         )
-        part._moments = lasting_totals(matrix_rows(source, recipe)).moments
-        self.__dict__.update((self + part).__dict__)
+        moments = lasting_moments(model_data(spec, source, CLASSICAL))
+        self._state = state.plus(Accumulated(state.intercept, moments=moments))
         return self
-
-    def _require_compatible(self, other: "Accumulator") -> None:
-        if self._intercept != other._intercept:
-            raise DataError("One accumulator has an intercept and the other has none.")
-        if None not in (self._width, other._width) and self._width != other._width:
-            raise DataError(
-                f"These rows have {other._width} columns, but {self._width} are needed."
-            )
-        for mine, theirs in ((self._columns, other._columns), (self._names, other._names)):
-            if mine and theirs and mine != theirs:
-                raise DataError(
-                    f"These rows have the columns {listing(theirs)}, not {listing(mine)}."
-                )
 
     def __add__(self, other: "Accumulator") -> "Accumulator":
         if not isinstance(other, Accumulator):
             return NotImplemented
-        self._require_compatible(other)
-        result = Accumulator(intercept=self._intercept, names=self._names or other._names)
-        result._columns = self._columns or other._columns
-        result._width = other._width if self._width is None else self._width
-        mine, theirs = self._moments, other._moments
-        result._moments = mine + theirs if mine and theirs else mine or theirs
-        return result
+        return accumulator_of(self._state.plus(other._state))
 
     def __radd__(self, other: int) -> "Accumulator":
         """So that `sum` works."""
-        return self + Accumulator(intercept=self._intercept) if other == 0 else NotImplemented
+        return accumulator_of(self._state) if other == 0 else NotImplemented
 
     def fit(self) -> Fit:
-        if self._moments is None or self._width is None:
-            raise DataError("There are no rows: n = 0. Call update first.")
-        names = self._names or self._columns
-        recipe = matrix_recipe(self._width, names, None, self._intercept, Options())
-        totals = Totals(blueprint_of(recipe.formula, ()), self._moments)
-        return finished(Estimate(recipe, totals, None), "classical")
+        intercept, names, columns, width, moments = self._state
+        if moments is None or width is None:
+            raise DataError.of("no_update")
+        spec = matrix_spec(width, names or columns, None, intercept, Options())
+        return fit_model(spec, SufficientStats.of_matrix(spec, moments), CLASSICAL)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ..storage.state import reduced_accumulator
+
+        return reduced_accumulator(self._state)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Only pickles of format 1 call this."""
+        from ..storage.format1 import accumulated
+
+        self._state = accumulated(attributes)
+
+
+def accumulator_of(state: Accumulated) -> Accumulator:
+    result = Accumulator()
+    result._state = state
+    return result

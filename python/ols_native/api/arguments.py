@@ -1,20 +1,19 @@
-"""Checks the options that users pass, and settles which errors they imply."""
+"""Checks the options that users pass, and settles which covariance they imply."""
 
 import numbers
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..basics import Array
-from ..errors import DataError, choice, quoted
-from ..model.options import Grouping, Options
-from ..sources.arrays import read_vector
-from ..sources.categories import Categories
-from ..variance.choose import Errors
-from ..variance.design import Design, ReplicateDesign, column_name
+from ..covariance import CovarianceSpec, choose_covariance, column_name
+from ..errors import DataError, Option, choice, quoted
+from ..model import Options
+from ..sources import Keys, read_vector
 
-COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3")
+_OPTIONS = "reference", "subset", "weights", "freq", "cov", "cluster", "design", "threads"
+_CONFLICTS = [("weights", "freq"), ("cluster", "cov"), *(("design", o) for o in _OPTIONS[2:6])]
 
 
 def thread_count(threads: int | None) -> int:
@@ -24,7 +23,7 @@ def thread_count(threads: int | None) -> int:
     if isinstance(threads, bool) or not isinstance(threads, numbers.Integral):
         raise TypeError(f"threads must be a whole number or None, not {quoted(threads)}.")
     if threads < 1:
-        raise DataError(f"threads must be 1 or more, not {threads}.")
+        raise DataError.of("too_few_threads", value=threads)
     return min(int(threads), 1024)
 
 
@@ -40,7 +39,7 @@ def drops_missing(missing: str) -> bool:
 
 def _mask(subset: object) -> Array:
     column = None if isinstance(subset, str) else read_vector(subset, "subset")
-    if not isinstance(column, Categories) or column.levels.values.dtype != bool:
+    if not isinstance(column, Keys) or column.levels.values.dtype != bool:
         raise TypeError(
             "subset must be a boolean mask, or a mapping from a column to the values to keep, "
             "such as {'region': ['north', 'east']}."
@@ -57,58 +56,21 @@ def _values(wanted: Any) -> tuple[Any, ...]:
     return values
 
 
-def _sampling(
-    weights: str | None, freq: str | None, cov: str | None, cluster: Any, design: Any
-) -> tuple[Options, Errors]:
-    given = {"design": design, "weights": weights, "freq": freq, "cov": cov, "cluster": cluster}
-    conflicts = [("weights", "freq"), ("cluster", "cov")] + [("design", o) for o in list(given)[1:]]
-    for first, second in conflicts:
-        if given[first] is not None and given[second] is not None:
-            reason = (
-                "Each row has one weight" if second == "freq" else f"The {first} decides the errors"
-            )
-            raise DataError(
-                f"{first} and {second} contradict each other. {reason}, so drop {second}."
-            )
-    if isinstance(design, Design):
-        return Options(design.weights, grouping=design.grouping()), design
-    if isinstance(design, ReplicateDesign):
-        return Options(design.weights, replicates=tuple(design.replicates)), design
-    if design is not None:
-        raise TypeError(
-            f"design must be a Design or a ReplicateDesign, not {type(design).__name__}."
-        )
-    options = Options()
-    if weights is not None:
-        options = Options(column_name("weights", weights))
-    elif freq is not None:
-        options = Options(column_name("freq", freq), frequency=True)
-    if cluster is not None:
-        names = cluster if isinstance(cluster, list | tuple) else [cluster]
-        columns = tuple(column_name("cluster", name) for name in names)
-        if len(columns) not in (1, 2):
-            raise DataError(f"cluster takes one column or two, not {len(columns)}.")
-        return options._replace(grouping=Grouping(columns)), "cluster"
-    if cov is None:
-        return options, "classical" if weights is None else "HC1"
-    return options, choice("cov", cov, COVARIANCES)
-
-
-def read_options(
-    *,
-    reference: Mapping[str, object] | None = None,
-    subset: Any = None,
-    weights: str | None = None,
-    freq: str | None = None,
-    cov: str | None = None,
-    cluster: str | Sequence[str] | None = None,
-    design: Design | ReplicateDesign | None = None,
-    threads: int | None = None,
-    **unknown: object,
-) -> tuple[Options, Errors]:
-    for name in unknown:
+def read_options(given: Mapping[str, Any]) -> tuple[Options, CovarianceSpec]:
+    """From the keyword arguments of `lm`, where None stands for the default."""
+    for name in given.keys() - _OPTIONS:
         raise TypeError(f"There is no option {quoted(name)}; the options are those of ols.lm.")
-    options, errors = _sampling(weights, freq, cov, cluster, design)
+    reference, subset, weights, freq, cov, cluster, design, threads = map(given.get, _OPTIONS)
+    for first, second in _CONFLICTS:
+        if given.get(first) is not None and given.get(second) is not None:
+            code = "two_weights" if (first, second) == _CONFLICTS[0] else "two_covariances"
+            raise DataError.of(code, first=Option(first), second=Option(second))
+    vcov = choose_covariance(cov, cluster, design, weights is not None)
+    if design is not None:
+        weights = design.weights
+    elif weights is not None or freq is not None:
+        weights = column_name("weights", weights) if freq is None else column_name("freq", freq)
+    options = Options(weights, freq is not None, threads=thread_count(threads))
     if reference is not None:
         if not isinstance(reference, Mapping) or any(
             isinstance(v, list | dict | set) for v in reference.values()
@@ -120,4 +82,4 @@ def read_options(
         options = options._replace(keep=keep)
     elif subset is not None:
         options = options._replace(mask=_mask(subset))
-    return options._replace(threads=thread_count(threads)), errors
+    return options, vcov

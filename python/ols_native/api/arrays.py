@@ -6,17 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..model.estimate import estimate_from
-from ..model.options import Options
-from ..model.recipe import matrix_recipe
-from ..model.sparse import matrix_rows
-from ..sources.arrays import name_of
-from ..sources.open import open_arrays
-from ..sources.tables import is_table, table_source
-from ..variance.choose import Errors
+from ..covariance import CovarianceSpec
+from ..model import Options, matrix_spec
+from ..pipeline import fit_model
+from ..result import Fit
+from ..sources import is_table, name_of, open_arrays, table_source
 from .arguments import drops_missing, flag, read_options
-from .direct import direct_fit
-from .result import Fit, finished
+from .direct import Arrays, direct_fit
 
 
 def checked_names(names: Sequence[str] | None) -> tuple[str, ...] | None:
@@ -25,25 +21,13 @@ def checked_names(names: Sequence[str] | None) -> tuple[str, ...] | None:
     return None if names is None else tuple(map(str, names))
 
 
+@functools.lru_cache(maxsize=64, typed=True)
 def matrix_options(
-    weighted: bool,
-    counted: bool,
-    cov: str | None,
-    clusters: tuple[str, ...] | None,
-    missing: str,
-    threads: int | None,
-) -> tuple[Options, Errors]:
-    options, errors = read_options(
-        weights="weights" if weighted else None,
-        freq="freq" if counted else None,
-        cov=cov,
-        cluster=clusters,
-        threads=threads,
-    )
-    return options._replace(drop_missing=drops_missing(missing)), errors
-
-
-_known_options = functools.lru_cache(maxsize=64, typed=True)(matrix_options)
+    weighted: bool, counted: bool, cov: Any, clusters: Any, missing: str, threads: int | None
+) -> tuple[Options, CovarianceSpec]:
+    given = {"weights": "weights" if weighted else None, "freq": "freq" if counted else None}
+    options, vcov = read_options({**given, "cov": cov, "cluster": clusters, "threads": threads})
+    return options._replace(drop_missing=drops_missing(missing)), vcov
 
 
 def _cluster_vectors(cluster: Any, shape: tuple[int, ...]) -> dict[str, Any]:
@@ -83,36 +67,25 @@ def fit(
     roles = None if clusters is None else tuple(clusters)
     settings = weights is not None, freq is not None, cov, roles, missing, threads
     try:
-        options, errors = _known_options(*settings)
+        options, vcov = matrix_options(*settings)
     except TypeError:
         # The cache's own complaint about a list would not name the option.
-        options, errors = matrix_options(*settings)
+        options, vcov = matrix_options.__wrapped__(*settings)
     if type(intercept) is not bool:
         intercept = flag("intercept", intercept)
     weights = freq if weights is None else weights
     names = None if names is None else checked_names(names)
-    if (
-        type(X) is type(y) is np.ndarray
-        and (weights is None or type(weights) is np.ndarray)
-        and clusters is None
-        and (result := direct_fit(X, y, weights, intercept, names, options, errors))
-    ):
+    given = X, y, weights, intercept, names
+    if clusters is None and (result := direct_fit(given, options, vcov)):
         return result
-    return fit_matrix(X, y, weights, clusters or {}, intercept, names, options, errors)
+    return fit_matrix(given, clusters or {}, options, vcov)
 
 
 def fit_matrix(
-    X: Any,
-    y: Any,
-    weights: Any,
-    clusters: Mapping[str, Any],
-    intercept: bool,
-    names: Sequence[str] | None,
-    options: Options,
-    errors: Errors,
+    given: Arrays, clusters: Mapping[str, Any], options: Options, vcov: CovarianceSpec
 ) -> Fit:
+    X, y, weights, intercept, names = given
     weighting = {} if options.weights is None else {options.weights: weights}
     source, width, own_names = open_arrays(X, {"y": y, **weighting, **clusters})
     names = checked_names(own_names if names is None else names)
-    recipe = matrix_recipe(width, names, name_of(y), intercept, options)
-    return finished(estimate_from(matrix_rows(source, recipe)), errors)
+    return fit_model(matrix_spec(width, names, name_of(y), intercept, options), source, vcov)

@@ -6,21 +6,19 @@ from typing import Any
 import numpy as np
 
 from ..basics import MOST_COEFFICIENTS, Frozen, lazy, ratio
-from ..errors import DataError, listing, warn
-from ..formula.terms import Formula
+from ..covariance import CLASSICAL
+from ..errors import DataError, message, warn
+from ..formula import Formula
 from ..inference.distributions import checked_alpha, stats, two_sided_p
-from ..model.options import Options
-from ..model.recipe import Recipe
-from ..model.sparse import matrix_rows
-from ..sources.arrays import ArraySource, name_of
+from ..markup import Grid, Rendered
+from ..model import ModelSpec, Options, model_data
+from ..sources import ArraySource, name_of
 from ..table import Table
 from .arguments import drops_missing, thread_count
 
 
-class Correlation(Frozen):
+class Correlation(Frozen, Rendered):
     """Numbers for two vectors; for more columns, matrices in the order of `names`."""
-
-    __module__ = "ols_native"
 
     names: list[str]
     r: Any
@@ -63,11 +61,8 @@ class Correlation(Frozen):
             columns[name] = np.broadcast_to(getattr(self, name), (len(names),) * 2)[first, second]
         return Table(columns, title=f"Correlation on {self.n:,} rows ({self.df:,} df)")
 
-    def __repr__(self) -> str:
-        return repr(self.tidy())
-
-    def _repr_html_(self) -> str:
-        return self.tidy()._repr_html_()
+    def grids(self, brief: bool) -> list[Grid]:
+        return self.tidy().grids(brief)
 
 
 def correlation(
@@ -87,28 +82,20 @@ def correlation(
     names = matrix.names or (
         [f"x{j + 1}" for j in range(matrix.width)] if matrix.width != 1 else ["x"]
     )
-    if y is None:
-        source.add_vector("y", np.broadcast_to(0.0, matrix.rows))
     options = Options(drop_missing=drops_missing(missing), threads=thread_count(threads))
-    formula = Formula.of_columns(name_of(y) or "y", names)
-    names = names if y is None else [*names, formula.response.text]
+    responses = [] if y is None else [name_of(y) or "y"]
+    spec = ModelSpec(Formula.of_columns(responses, names), options, from_matrix=True)
+    names, pair = [*names, *responses], y is not None and matrix.width == 1
     if not 2 <= len(names) <= MOST_COEFFICIENTS:
-        raise DataError(
-            f"A correlation needs from 2 to {MOST_COEFFICIENTS:,} columns, not {len(names):,}."
-        )
-    rows = matrix_rows(source, Recipe(formula, options, {}, from_matrix=True))
-    moments = rows.totals(exact=False).moments
+        raise DataError.of("correlation_width", most=MOST_COEFFICIENTS, count=len(names))
+    data = model_data(spec, source, CLASSICAL)
+    moments = data.summarize().moments
     if moments.used < 3:
-        raise DataError(f"A correlation needs at least 3 complete rows, and n = {moments.used}.")
-    if y is not None and matrix.width == 1 and not moments.exact:
-        a, b, both = moments.centred()[[0, 1, 0], [0, 1, 1]]
-        # Near r = ±1, t depends on digits that plain sums do not have.
-        moments = rows.totals(exact=True).moments if both**2 > 0.9999 * a * b else moments
-    products = moments.centred()[: len(names), : len(names)]
-    spreads = np.sqrt(np.maximum(products.diagonal(), 0))
-    if constant := [name for name, spread in zip(names, spreads, strict=True) if spread == 0]:
-        warn([f"A constant column has no correlation, and gives NaN: {listing(constant)}."])
-    r = np.clip(ratio(products, np.outer(spreads, spreads)), -1, 1)
-    np.fill_diagonal(r, np.where(spreads > 0, 1, np.nan))
-    pair = y is not None and matrix.width == 1
+        raise DataError.of("correlation_rows", n=moments.used)
+    r = moments.correlations()
+    if pair and not moments.extended and r[0, 1] ** 2 > 0.9999:
+        # Near r = ±1, t depends on digits that float64 sums do not have.
+        r = data.summarize(extended=True).moments.correlations()
+    if constant := [name for name, own in zip(names, r.diagonal(), strict=True) if own != 1]:
+        warn([message("constant_correlation", names=constant)])
     return Correlation(names, r[0, 1] if pair else r, moments.used, checked_alpha(alpha))

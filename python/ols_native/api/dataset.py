@@ -3,23 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..errors import DataError, quoted
-from ..formula.terms import Formula, checked
-from ..model.estimate import estimate_from
-from ..model.groups import grouped
-from ..model.rows import Rows
-from ..sources.categories import Categories
-from ..sources.inventory import inventory
-from ..sources.open import open_source
-from ..sources.store import Store
-from ..sources.tables import pandas_index, require_same_index
+from ..covariance import Design, Linearized, ReplicateDesign, column_name
+from ..errors import DataError
+from ..formula import Formula, checked
+from ..model import grouped
+from ..pipeline import fit_model
+from ..result import Fit
+from ..sources import EncodedTable, Keys, inventory, open_source, pandas_index, require_same_index
 from ..table import Table
-from ..variance.choose import Errors
-from ..variance.design import Design, ReplicateDesign, column_name
-from ..variance.linearized import sample_of
 from .arguments import read_options
-from .result import Fit, finished
-from .tables import rows_of
+from .tables import Request, checked_request, table_request
 
 
 def _names(option: str, names: str | Iterable[str]) -> list[str]:
@@ -34,8 +27,6 @@ class Dataset:
     the design are kept anyway. Fits give the same rows and answers as `lm`.
     """
 
-    __module__ = "ols_native"
-
     def __init__(
         self,
         data: Any,
@@ -44,26 +35,21 @@ class Dataset:
         categorical: Iterable[str] = (),
         columns: Iterable[str] | None = None,
     ) -> None:
-        options, _ = read_options(design=design)
+        options, vcov = read_options({"design": design})
         self.design = design
         self._categorical = frozenset(_names("Each of categorical", categorical))
         self._index = pandas_index(data)
         source = open_source(data)
         if source.remote:
-            raise TypeError(
-                "A Dataset holds its rows in memory. Pass frame.compute(), or use ols.lm."
-            )
-        self._store = Store(
-            source,
-            None if columns is None else _names("Each of columns", columns),
-            options.sampling_columns(),
-            self._categorical,
-        )
-        if isinstance(design, Design):
-            sample_of(design, grouped(self._store.chunk, design.grouping(), None).census)
+            raise TypeError("A Dataset is held in memory. Pass frame.compute(), or use ols.lm.")
+        wanted = None if columns is None else _names("Each of columns", columns)
+        required = [name for name, _ in options.uses() + vcov.uses()]
+        self._table = EncodedTable(source, wanted, required, self._categorical)
+        if isinstance(vcov, Linearized):
+            vcov.sample(grouped(self._table.chunk, vcov.grouping, None).groups)
 
     def __len__(self) -> int:
-        return self._store.chunk.rows
+        return self._table.chunk.rows
 
     def __repr__(self) -> str:
         return f"<Dataset: {len(self):,} rows, {len(self.columns):,} columns>"
@@ -71,16 +57,14 @@ class Dataset:
     @property
     def columns(self) -> list[str]:
         """The columns that a model can use."""
-        return self._store.usable()
+        return self._table.usable()
 
     def levels(self, column: str) -> list[str]:
         """A category's levels in order, the default base first."""
-        self._store.require([column_name("column", column)])
-        if not isinstance(self._store.chunk.column(column), Categories):
-            raise DataError(
-                f"{quoted(column)} holds numbers. If they are codes, list it in categorical=."
-            )
-        levels = self._store.chunk.categories(column).levels
+        self._table.require([column_name("column", column)])
+        if not isinstance(self._table.chunk.column(column), Keys):
+            raise DataError.of("no_levels", name=column)
+        levels = self._table.chunk.keys(column).levels
         labels = levels.labels()
         return [labels[code] for code in levels.in_order(range(len(labels)))]
 
@@ -89,22 +73,24 @@ class Dataset:
 
         The table's notes say why any column cannot be used.
         """
-        return inventory(self._store)
-
-    def _rows(self, model: str | Formula, given: dict[str, Any]) -> tuple[Rows, Errors]:
-        require_same_index([("data", self._index), ("subset", given.get("subset"))])
-        options, errors = read_options(**{"design": self.design, **given})
-        options = options._replace(categorical=self._categorical)
-        return rows_of(model, self._store, options, errors), errors
+        return inventory(self._table)
 
     def fit(self, response: str, columns: Sequence[str] = (), **options: Any) -> Fit:
         """Fit a score on some columns. Names are never parsed. Options are those of `lm`."""
         terms = dict.fromkeys(_names("Each of columns", columns))
-        formula = checked(Formula.of_columns(column_name("response", response), terms))
-        rows, errors = self._rows(formula, options)
-        return finished(estimate_from(rows), errors)
+        formula = checked(Formula.of_columns([column_name("response", response)], terms))
+        return fit_model(*request(formula, self, options))
 
     def lm(self, formula: str, **options: Any) -> Fit:
         """Fit a formula. Options are those of `lm`."""
-        rows, errors = self._rows(formula, options)
-        return finished(estimate_from(rows), errors)
+        return fit_model(*request(formula, self, options))
+
+
+def request(formula: Any, data: Any, given: dict[str, Any]) -> Request:
+    """For a Dataset or any other data, and the options of `lm`."""
+    if not isinstance(data, Dataset):
+        return table_request(formula, data, given)
+    require_same_index([("data", data._index), ("subset", given.get("subset"))])
+    options, vcov = read_options({"design": data.design, **given})
+    options = options._replace(categorical=data._categorical)
+    return checked_request(formula, data._table, options, vcov)

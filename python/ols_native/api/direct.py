@@ -1,83 +1,90 @@
-"""Fits of NumPy arrays in one call to the core. For small arrays, the rest would cost far more."""
+"""A shortcut for NumPy arrays: the first pass and the solve in one call to the core.
 
+For a small array, preparing those two stages would cost many times their arithmetic. The later
+stages are the pipeline's own, so it gives the same warnings and covariances.
+"""
+
+import functools
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
+from numpy import ndarray
 
 from .. import _core
-from ..basics import MOST_COEFFICIENTS, Array, lazy
-from ..model.blueprint import blueprint_of
-from ..model.estimate import Estimate, accurate
-from ..model.options import Options
-from ..model.recipe import Recipe, batch_of, matrix_recipe
-from ..model.rows import Rows
-from ..model.totals import Totals
-from ..sources.arrays import ArraySource
-from ..variance.choose import Errors
-from ..variance.covariance import CLASSICAL
-from ..variance.robust import heteroskedastic_of_batch
-from .result import Fit, finished
+from ..basics import MOST_COEFFICIENTS, T, lazy
+from ..covariance import CovarianceSpec
+from ..model import (
+    Coding,
+    ModelChunk,
+    ModelData,
+    ModelSpec,
+    Options,
+    SufficientStats,
+    choose_coding,
+    matrix_spec,
+    resolve,
+)
+from ..pipeline import add_covariance
+from ..result import Fit
+from ..solver import SolvedModel, escalate_precision
+from ..sources import MatrixChunk, OneChunk, Place, Roles
+
+# X, y, the weights, whether there is an intercept, and the names.
+Arrays = tuple[Any, Any, Any, bool, Any]
+_TOP = Place()
 
 
-class _DirectEstimate(Estimate):
+@functools.lru_cache(maxsize=32)
+def _resolved(width: int, names: Any, intercept: bool) -> Any:
+    return resolve(matrix_spec(width, names, None, intercept, Options()).formula, ())
+
+
+class _DirectModel(SolvedModel):
     """What the call gave. The rest is filled in only if somebody asks."""
 
-    def __init__(self, given: tuple[Any, ...], options: Options, solved: Any) -> None:
-        self._given, self._options = given, options
-        self._moments, self.solution, used, _ = solved
-        self.nobs = round(self._moments.weight_sum) if options.frequency else used
+    from_matrix, sparse = True, None
 
-    @property
-    def threads(self) -> int:
-        return self._options.threads
+    def __init__(self, given: Arrays, options: Options, solved: Any) -> None:
+        self._given, self.options = given, options
+        self.moments, self.solution, self.nobs, self.df_resid, _ = solved
 
     @lazy
-    def recipe(self) -> Recipe:
+    def spec(self) -> ModelSpec:
         X, _, _, intercept, names = self._given
-        return matrix_recipe(X.size // len(X), names, None, intercept, self._options)
+        return matrix_spec(X.size // len(X), names, None, intercept, self.options)
 
     @lazy
-    def totals(self) -> Totals:
-        return Totals(blueprint_of(self.recipe.formula, ()), self._moments)
+    def stats(self) -> SufficientStats:
+        return SufficientStats.of_matrix(self.spec, self.moments)
 
     @lazy
-    def rows(self) -> Rows:
-        X, y, weights, _, _ = self._given
-        role = self._options.weights
-        return Rows(ArraySource(X, {"y": y, role: weights} if role else {"y": y}), self.recipe)
+    def coding(self) -> Coding:
+        return choose_coding(self.stats, self.spec)
+
+    @lazy
+    def data(self) -> ModelData:
+        return ModelData(OneChunk((), self._rows().chunk), self.spec, Roles())
+
+    def map_reduce(self, summarize: Callable[[ModelChunk], T], merge: Callable[[T, T], T]) -> T:
+        return summarize(self._rows())
+
+    def _rows(self) -> ModelChunk:
+        X, y, weights, intercept, names = self._given
+        chunk = MatrixChunk([X], {"y": y, self.options.weights or "": weights}, _TOP)
+        resolved = _resolved(X.size // len(X), names, intercept)
+        return ModelChunk(chunk, resolved, self.options, [X, y], (), (), weights)
 
 
-def direct_fit(
-    X: Array,
-    y: Array,
-    weights: Array | None,
-    intercept: bool,
-    names: tuple[str, ...] | None,
-    options: Options,
-    errors: Errors,
-) -> Fit | None:
+def direct_fit(given: Arrays, options: Options, vcov: CovarianceSpec) -> Fit | None:
     """None if the input needs a conversion or a message."""
+    X, y, weights, intercept, names = given
+    if not (type(X) is type(y) is ndarray and (weights is None or type(weights) is ndarray)):
+        return None
     if names is not None and not (X.ndim == 2 and len({*names}) == len(names) == X.shape[1]):
         return None
-    solved = _core.fit_arrays(
-        X,
-        y,
-        weights,
-        options.frequency,
-        options.drop_missing,
-        intercept,
-        options.threads,
-        MOST_COEFFICIENTS,
-    )
+    frequency, drop, threads = options.frequency, options.drop_missing, options.threads
+    solved = _core.fit_arrays(X, y, weights, frequency, drop, intercept, threads, MOST_COEFFICIENTS)
     if solved is None:
         return None
-    estimate = _DirectEstimate((X, y, weights, intercept, names), options, solved)
-    if solved[3] and errors == "classical":
-        return Fit(estimate, CLASSICAL, ())
-    if solved[3] and isinstance(errors, str):
-        batch = batch_of([X, y], [], weights, None, options)
-        if covariance := heteroskedastic_of_batch(estimate, batch, errors):
-            fit = Fit(estimate, covariance, ())
-            if not np.isnan(fit.bse).any():
-                return fit
-    return finished(accurate(estimate), errors)
+    model = _DirectModel(given, options, solved)
+    return add_covariance(model if solved[-1] else escalate_precision(model), vcov)

@@ -4,23 +4,16 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..errors import DataError, FormulaError, choice, quoted
+from ..covariance import CLASSICAL
+from ..errors import DataError, FormulaError, choice, message
+from ..formula import label
 from ..inference.distributions import checked_alpha
 from ..inference.selection import CRITERIA, Search, Step, select
-from ..inference.statistics import Statistics
-from ..model.estimate import Estimate, estimate_from
+from ..pipeline import fit_model
+from ..result import Fit
+from ..solver import SolvedModel
 from ..table import Table
-from ..variance.choose import covariance_of
-from ..variance.covariance import CLASSICAL
-from .arguments import read_options
-from .dataset import Dataset
-from .result import Fit, finished
-from .tables import open_table, rows_of
-
-_OPTIMISTIC = (
-    "The terms were chosen on these same rows, so the p-values are optimistic and the intervals "
-    "too narrow."
-)
+from .dataset import request
 
 
 class Selection(NamedTuple):
@@ -63,46 +56,28 @@ def forward(
     """
     criterion = choice("criterion", criterion, CRITERIA)
     if not 0 <= min_gain < 1:
-        raise DataError(f"min_gain must be from 0 to 1, not {quoted(min_gain)}.")
-    if isinstance(data, Dataset):
-        rows, errors = data._rows(formula, options)
-    else:
-        settled, errors = read_options(**options)
-        rows = rows_of(formula, open_table(data, options.get("subset")), settled, errors)
-    if not rows.recipe.formula.intercept:
-        raise FormulaError("Selection starts from the intercept, so the formula must keep it.")
-    notes = [_OPTIMISTIC]
-    if errors != "classical" and criterion in ("aic", "bic"):
-        notes.insert(
-            0, f"{criterion.upper()} needs classical errors, so Wald tests were used instead."
-        )
+        raise DataError.of("bad_min_gain", value=min_gain)
+    spec, source, vcov = request(formula, data, options)
+    if not spec.formula.intercept:
+        raise FormulaError.of("selection_needs_intercept")
+    notes = [message("terms_were_chosen")]
+    if vcov is not CLASSICAL and criterion in ("aic", "bic"):
+        notes.insert(0, message("selected_by_wald", criterion=criterion.upper()))
         criterion = "p_value"
-    full = estimate_from(rows)
-
-    def some_of(chosen: Sequence[int]) -> Estimate:
-        return estimate_from(rows, full.totals, chosen)
-
-    def tested(chosen: Sequence[int]) -> Statistics:
-        estimate = some_of(chosen)
-        return Statistics(estimate, covariance_of(estimate, errors), ())
-
-    search = Search(Statistics(full, CLASSICAL, ()), None if errors == "classical" else tested)
-    start = search.current
     threshold = {"p_value": checked_alpha(alpha), "r2": min_gain}.get(criterion, 0)
-    taken, refused = select(search, criterion, threshold)
-    names = [term.plan.name for term in full.coding.terms]
+    taken, refused = list[Step](), list[Step]()
+
+    def choose_terms(full: SolvedModel) -> list[int]:
+        taken[:], refused[:] = select(Search(full, vcov), criterion, threshold)
+        return [step.term for step in taken[1:]]
+
+    fit = fit_model(spec, source, vcov, choose_terms)
+    names = [":".join(map(label, term)) for term in spec.formula.terms]
     waiting = set(range(len(names))) - {step.term for step in taken + refused}
     refused += [Step(term, 0, *[math.nan] * 6) for term in sorted(waiting)]
-    order = [names[step.term] for step in taken]
-    title = f"Forward selection by {criterion}, on {full.nobs:,} rows"
-    return Selection(
-        order,
-        _table(["Intercept", *order], [start, *taken], criterion, title=title, notes=notes),
-        _table(
-            [names[step.term] for step in refused],
-            refused,
-            criterion,
-            title="Left out, and what adding each would give",
-        ),
-        finished(some_of(search.chosen), errors, [_OPTIMISTIC]),
-    )
+    order = [names[step.term] for step in taken[1:]]
+    title = f"Forward selection by {criterion}, on {fit.nobs:,} rows"
+    steps = _table(["Intercept", *order], taken, criterion, title=title, notes=notes)
+    title = "Left out, and what adding each would give"
+    left_out = _table([names[step.term] for step in refused], refused, criterion, title=title)
+    return Selection(order, steps, left_out, fit)

@@ -3,46 +3,45 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..covariance import CovarianceSpec, Design, ReplicateDesign
 from ..errors import DataError
-from ..formula.expressions import columns_in
-from ..formula.terms import Formula, mentioned_columns, read_formula
-from ..model.estimate import estimate_from
-from ..model.options import Options
-from ..model.rows import Rows, rows_for
-from ..sources.open import open_source
-from ..sources.source import Source
-from ..sources.tables import require_same_index
-from ..variance.choose import Errors
-from ..variance.design import Design, ReplicateDesign
+from ..formula import Formula, mentioned_columns, read_formula
+from ..model import ModelSpec, Options, formula_uses
+from ..pipeline import fit_model
+from ..result import Fit
+from ..sources import Source, open_source, require_same_index
 from .arguments import read_options
-from .result import Fit, finished
+
+# The arguments of `fit_model`.
+Request = tuple[ModelSpec, Source, CovarianceSpec]
 
 
-def rows_of(model: str | Formula, source: Source, options: Options, errors: Errors) -> Rows:
+def checked_request(
+    formula: str | Formula, source: Source, options: Options, vcov: CovarianceSpec
+) -> Request:
+    """Checks that the source has the columns, and expands the formula's '.'."""
     if options.mask is not None and source.remote:
-        raise DataError("With Dask, give subset as a mapping from a column to the values to keep.")
-    mentioned: Sequence[str]
-    if isinstance(model, Formula):
-        mentioned = [n for node in (model.response, *model.variables()) for n in columns_in(node)]
-    elif isinstance(model, str):
-        mentioned = mentioned_columns(model)
+        raise DataError.of("mask_on_dask")
+    if isinstance(formula, Formula):
+        mentioned: Sequence[str] = [name for name, _ in formula_uses(formula, options.categorical)]
+    elif isinstance(formula, str):
+        mentioned = mentioned_columns(formula)
     else:
         raise TypeError(
-            f"The formula must be text, such as 'y ~ a + b', not {type(model).__name__}."
+            f"The formula must be text, such as 'y ~ a + b', not {type(formula).__name__}."
         )
-    source.require(list(dict.fromkeys([*mentioned, *options.columns()])))
-    if isinstance(model, str):
-        sampling = [
-            *options.sampling_columns(),
-            *(errors.columns() if isinstance(errors, Design) else ()),
-        ]
-        model = read_formula(model, lambda response: source.others([*response, *sampling]))
-    return rows_for(source, model, options, second_pass=errors != "classical")
+    others = options.uses() + vcov.uses()
+    source.require(list(dict.fromkeys([*mentioned, *dict(others)])))
+    if isinstance(formula, str):
+        sampling = [name for name, role in others if role != "filter"]
+        formula = read_formula(formula, lambda response: source.others([*response, *sampling]))
+    return ModelSpec(formula, options), source, vcov
 
 
-def open_table(data: Any, subset: Any) -> Source:
-    require_same_index([("data", data), ("subset", subset)])
-    return open_source(data)
+def table_request(formula: str, data: Any, given: dict[str, Any]) -> Request:
+    options, vcov = read_options(given)
+    require_same_index([("data", data), ("subset", given.get("subset"))])
+    return checked_request(formula, open_source(data), options, vcov)
 
 
 def lm(
@@ -66,16 +65,6 @@ def lm(
     keep. `weights`, `freq` and `cluster` name columns; weights imply HC1 errors unless `cov` is
     given. A `design` replaces all four.
     """
-    options, errors = read_options(
-        reference=reference,
-        subset=subset,
-        weights=weights,
-        freq=freq,
-        cov=cov,
-        cluster=cluster,
-        design=design,
-        threads=threads,
-    )
-    return finished(
-        estimate_from(rows_of(formula, open_table(data, subset), options, errors)), errors
-    )
+    sampling = {"weights": weights, "freq": freq, "cov": cov, "cluster": cluster, "design": design}
+    given = {"reference": reference, "subset": subset, "threads": threads, **sampling}
+    return fit_model(*table_request(formula, data, given))

@@ -60,7 +60,7 @@ def _survey(rows: int) -> dict[str, Array]:
 
 def demo(rows: int) -> str:
     if rows < 1000:
-        raise DataError("--rows must be at least 1000.")
+        raise DataError.of("demo_rows")
     survey = _survey(rows)
     dataset, columns = Dataset(survey), [*_DEMOGRAPHICS, "age"]
     result = dataset.fit("engagement", columns)

@@ -9,15 +9,12 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..api.result import Fit
 from ..api.tables import lm
-from ..errors import DataError, quoted, require
-from ..formula.terms import mentioned_columns
-from ..sources.files.scan import Scan, scan
-from ..sources.inventory import inventory
-from ..sources.open import open_source
-from ..variance.design import Design, ReplicateDesign
-from .messages import with_flags
+from ..covariance import Design, ReplicateDesign
+from ..errors import DataError, Option, require, with_flags
+from ..formula import mentioned_columns
+from ..result import Fit
+from ..sources import Scan, inventory, open_source, scan
 
 _PAGE = (
     '<!DOCTYPE html>\n<meta charset="utf-8">\n<title>ols-native</title>\n'
@@ -27,15 +24,9 @@ _PICTURES = ("png", "svg", "pdf")
 
 
 def _scan(options: Namespace) -> Scan:
-    return scan(
-        options.file,
-        sep="\t" if options.sep in ("tab", "\\t") else options.sep,
-        decimal=options.decimal,
-        encoding=options.encoding,
-        na_values=options.na_values,
-        sheet=options.sheet,
-        case=options.case,
-    )._replace(progress=sys.stderr.isatty())
+    sep = "\t" if options.sep in ("tab", "\\t") else options.sep
+    given = _given(options, "decimal", "encoding", "na_values", "sheet", "case")
+    return scan(options.file, sep=sep, **given)._replace(progress=sys.stderr.isatty())
 
 
 def _given(options: Namespace, *names: str) -> dict[str, Any]:
@@ -48,11 +39,8 @@ def _replicate_names(options: Namespace) -> list[str]:
     source = open_source(_scan(options))
     source.require([*mentioned_columns(options.formula), options.weights])
     pattern = options.replicates.casefold()
-    return [
-        name
-        for name in source.others([options.weights])
-        if fnmatch.fnmatchcase(name.casefold(), pattern)
-    ]
+    names = source.others([options.weights])
+    return [name for name in names if fnmatch.fnmatchcase(name.casefold(), pattern)]
 
 
 def _design(options: Namespace) -> Design | ReplicateDesign | None:
@@ -62,11 +50,9 @@ def _design(options: Namespace) -> Design | ReplicateDesign | None:
     if not replicated and not _given(options, "replicates", "method"):
         return Design(options.weights, **staged, **df) if staged or df else None
     if staged:
-        raise DataError(
-            f"--{next(iter(staged))} and replicate weights contradict each other. Give one."
-        )
+        raise DataError.of("stages_and_replicates", option=Option(next(iter(staged))))
     if None in (options.weights, options.replicates, options.method):
-        raise DataError("Replicate weights need --weights, --replicates and --method.")
+        raise DataError.of("replicate_flags")
     return ReplicateDesign(
         options.weights, _replicate_names(options), options.method, **replicated, **df
     )
@@ -74,11 +60,9 @@ def _design(options: Namespace) -> Design | ReplicateDesign | None:
 
 def _picture_format(path: Path) -> str:
     if path.suffix[1:].lower() not in _PICTURES:
-        raise DataError(
-            f"--plot needs a name that ends in .png, .svg or .pdf, not {quoted(path.name)}."
-        )
+        raise DataError.of("plot_ending", name=path.name)
     if not path.parent.is_dir():
-        raise DataError(f"--plot: there is no folder {quoted(str(path.parent))}.")
+        raise DataError.of("plot_folder", folder=str(path.parent))
     require("matplotlib", "plot").use("agg")
     return path.suffix[1:].lower()
 
@@ -103,15 +87,9 @@ def fit(options: Namespace) -> tuple[str, tuple[str, ...]]:
     design, subset = _design(options), dict[str, list[str]]()
     for column, value in options.subset or ():
         subset.setdefault(column, []).append(value)
-    result = lm(
-        options.formula,
-        _scan(options),
-        reference=dict(options.reference or ()),
-        subset=subset,
-        weights=options.weights if design is None else None,
-        design=design,
-        **_given(options, "freq", "cov", "cluster", "threads"),
-    )
+    given = _given(options, "freq", "cov", "cluster", "threads", *["weights"] * (design is None))
+    given |= {"reference": dict(options.reference or ()), "subset": subset, "design": design}
+    result = lm(options.formula, _scan(options), **given)
     if options.format == "json":
         output = json.dumps(result.to_dict(options.alpha), indent=2, allow_nan=False)
     else:

@@ -5,14 +5,13 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from ..errors import FitWarning, OlsError
+from ..errors import FitWarning, OlsError, with_flags
 from ..markup import printable
-from .messages import with_flags
 from .parser import parser
 
 
-def _report(kind: str, message: object) -> None:
-    print(f"ols-native: {kind}: {printable(with_flags(str(message)))}", file=sys.stderr)
+def _report(kind: str, message: str) -> None:
+    print(f"ols-native: {kind}: {printable(with_flags(message))}", file=sys.stderr)
 
 
 def _run(arguments: Sequence[str] | None) -> str:
@@ -44,7 +43,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (OlsError, ImportError, OSError, MemoryError) as error:
-        _report("error", "out of memory" if isinstance(error, MemoryError) else error)
+        text = error.message if isinstance(error, OlsError) else str(error)
+        _report("error", "out of memory" if isinstance(error, MemoryError) else text)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -1,19 +1,18 @@
 """The commands and their options."""
 
 import argparse
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from ..api.arguments import COVARIANCES
 from ..config import VERSION
+from ..covariance import COVARIANCES, LONELY_RULES, METHODS
 from ..errors import DataError
-from ..variance.design import LONELY_RULES, METHODS
 
 FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise DataError(f"{message}. See '{self.prog} --help'.")
+        raise DataError.of("usage", problem=message, command=self.prog)
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -36,12 +35,8 @@ def _add_file(command: argparse.ArgumentParser) -> None:
     add("--sep", help="the separator, or 'tab' (default: worked out)")
     add("--decimal", help="the decimal mark, '.' or ',' (default: worked out)")
     add("--encoding", default="utf-8-sig", help="such as cp1252 (default: UTF-8)")
-    add(
-        "--na-values",
-        action="append",
-        metavar="TEXT",
-        help="a cell that means missing; repeat for more; '' for none",
-    )
+    repeated: dict[str, Any] = {"action": "append", "metavar": "TEXT"}
+    add("--na-values", **repeated, help="a cell that means missing; repeat for more; '' for none")
     add("--sheet", help="an Excel sheet's name, or its position from 0")
     add("--case", choices=("merge", "keep"), help="for levels that differ only in letter case")
 
@@ -54,14 +49,9 @@ def _add_model(command: argparse.ArgumentParser) -> None:
     command.add_argument("--alpha", type=float, default=0.05, help="0.05 gives 95%% intervals")
     command.add_argument("--threads", type=int)
     add = command.add_argument_group("rows and levels").add_argument
-    add("--reference", type=_pair, action="append", metavar="COLUMN=LEVEL", help="a base level")
-    add(
-        "--subset",
-        type=_pair,
-        action="append",
-        metavar="COLUMN=VALUE",
-        help="repeat for more values",
-    )
+    pairs: dict[str, Any] = {"type": _pair, "action": "append"}
+    add("--reference", **pairs, metavar="COLUMN=LEVEL", help="a base level")
+    add("--subset", **pairs, metavar="COLUMN=VALUE", help="repeat for more values")
     add = command.add_argument_group("weights and robust errors").add_argument
     add("--weights", metavar="COLUMN", help="implies HC1 errors, unless --cov or a design is given")
     add("--freq", metavar="COLUMN", help="counts of identical rows")
@@ -73,22 +63,12 @@ def _add_model(command: argparse.ArgumentParser) -> None:
     add("--lonely-psu", choices=LONELY_RULES, help="for a stratum with one PSU (default: fail)")
     add("--df", type=_degrees, help="design (default), residual, or a number")
     add = command.add_argument_group("replicate weights").add_argument
-    add(
-        "--replicates",
-        metavar="COLUMNS",
-        help="names with commas between, or a pattern such as 'rep*'",
-    )
+    add("--replicates", metavar="COLUMNS", help="names between commas, or a pattern such as 'rep*'")
     add("--method", choices=list(METHODS))
     add("--rho", type=float, help="for Fay's method")
     add("--scale", type=float)
     add("--rscales", type=lambda text: [float(part) for part in text.split(",")], metavar="A,B,...")
-    add(
-        "--no-mse",
-        dest="mse",
-        action="store_false",
-        default=None,
-        help="centre on the replicates' mean",
-    )
+    add("--no-mse", dest="mse", action="store_const", const=False, help="centre on their mean")
 
 
 def parser() -> argparse.ArgumentParser:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
-from ..errors import FormulaError, quoted
-from .expressions import Node
+from ..errors import FormulaError, message, quoted
+from .syntax import Node
 
 MOST_CHARACTERS = 200_000
 MOST_NESTING = 24
@@ -20,11 +20,7 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
-_BACKTICKS = " Put a column name with spaces or symbols in backticks, as in `age group`."
-_HINTS = {
-    **dict.fromkeys("<>=!", " For a comparison, add a boolean column to the data."),
-    "|": " There are no random effects: add the group as a factor, or pass it as cluster.",
-}
+_HINTS = {**dict.fromkeys("<>=!", "hint_comparison"), "|": "hint_random_effects"}
 
 
 class _Token(NamedTuple):
@@ -36,14 +32,9 @@ class _Token(NamedTuple):
 def parse(text: str) -> tuple[Node, Node]:
     """The two sides of a formula."""
     if len(text) > MOST_CHARACTERS:
-        raise FormulaError(
-            f"The formula has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}. "
-            "Write '.' for all the other columns, or pass their names to Dataset.fit."
-        )
+        raise FormulaError.of("formula_too_long", length=len(text), most=MOST_CHARACTERS)
     if "~" not in text or text.lstrip().startswith("~"):
-        raise FormulaError(
-            f"The formula {quoted(text)} needs a response and a '~', as in 'score ~ age + gender'."
-        )
+        raise FormulaError.of("no_response", text=text)
     parser = _Parser(text)
     left = parser.sum()
     parser.expect("~")
@@ -57,13 +48,8 @@ class _Parser:
         self.tokens = [_Token("symbol", "", len(text))]
         for match in reversed(list(_TOKEN.finditer(text.rstrip()))):
             kind = match.lastgroup or ""
-            self.tokens.append(
-                _Token(
-                    kind,
-                    match[kind].replace("**", "^") if kind == "symbol" else match[kind],
-                    match.start(kind),
-                )
-            )
+            word = match[kind].replace("**", "^") if kind == "symbol" else match[kind]
+            self.tokens.append(_Token(kind, word, match.start(kind)))
         self.depth = 0
 
     def accept(self, *symbols: str) -> str | None:
@@ -79,17 +65,17 @@ class _Parser:
     def fail(self, wanted: str) -> NoReturn:
         token = self.tokens[-1]
         if not token.text:
-            raise FormulaError(f"The formula ends where it needs {wanted}.")
-        hint = _HINTS.get(token.text, _BACKTICKS if token.kind != "symbol" else "")
-        raise FormulaError(
-            f"The formula has {quoted(token.text)} at character {token.position + 1:,}, where it "
-            f"needs {wanted}.{hint}"
+            raise FormulaError.of("formula_ends", wanted=wanted)
+        hint = _HINTS.get(token.text, "hint_backticks" * (token.kind != "symbol"))
+        found = {"text": token.text, "at": token.position + 1}
+        raise FormulaError.of(
+            "unexpected_token", **found, wanted=wanted, hint=hint and message(hint)
         )
 
     def nested(self, read: Callable[[], Node]) -> Node:
         self.depth += 1
         if self.depth > MOST_NESTING:
-            raise FormulaError(f"The formula is nested more than {MOST_NESTING} deep.")
+            raise FormulaError.of("formula_too_deep", most=MOST_NESTING)
         node = read()
         self.depth -= 1
         return node

@@ -10,14 +10,15 @@ import numpy as np
 
 from .. import _core
 from ..basics import Floats, ratio
-from ..errors import NotAvailableError
+from ..covariance import row_products
+from ..errors import NotAvailableError, message
+from ..solver import SolvedModel
 from ..table import Table
-from ..variance.scores import Scores
-from .distributions import stats
-from .normality import anderson_darling, shapiro_wilk
-from .residuals import on_fitted_rows, residual
-from .statistics import Statistics
+from .distributions import anderson_darling_p, stats
+from .estimates import Estimates
+from .residuals import on_fitted_rows
 
+_COLUMNS = "test", "statistic", "df", "p", "verdict"
 _LEVEL = 0.01
 _MOST_FOR_SHAPIRO = 5000
 _MOST_COPIES = 10**8
@@ -28,8 +29,6 @@ _EXCESS_KURTOSIS = 1.0
 _DISTANCE = 0.005  # Anderson-Darling's statistic per row
 _UNEQUAL_VARIANCE = 0.01  # the share of the squared residuals' variance that the model explains
 _AUTOCORRELATION = 0.1
-# The squares that one slice of residuals needs stay in cache.
-_SLICE = 1 << 14
 
 
 class Check(NamedTuple):
@@ -54,29 +53,25 @@ class Adequacy(Table):
 
 
 def standardized_residuals(
-    fit: Statistics, *more: tuple[_core.Coefficients, float]
+    estimates: Estimates, *more: tuple[_core.RowForm, float]
 ) -> list[Floats]:
     """Residuals that have variance 1 if the model holds, then any further values by row."""
-    if not fit._variance > 0:
-        raise NotAvailableError("The fit is exact, so there are no residuals to examine.")
-    estimate, solution = fit._estimate, fit._estimate.solution
+    model, solution = estimates.model, estimates.model.solution
+    if not model.scaled_variance > 0:
+        raise NotAvailableError.of("no_residuals")
     # Sampling weights say nothing about a row's variance.
-    by_design = fit._covariance.from_design
-    variance = solution.rss / solution.weight if by_design else fit._variance
-    wanted = [*residual(estimate, 1 / math.sqrt(variance)), *more]
-    values = on_fitted_rows(estimate, wanted, with_weights=not by_design)
+    by_design = estimates.covariance.from_design
+    variance = solution.rss / solution.weight if by_design else model.scaled_variance
+    wanted = [(_core.RowForm.residual(solution), 1 / math.sqrt(variance)), *more]
+    values = on_fitted_rows(model, wanted, with_weights=not by_design)
     weights = values.pop() if len(values) > len(wanted) else None
-    if weights is not None and estimate.recipe.options.frequency:
-        if fit.nobs > _MOST_COPIES:
-            raise NotAvailableError(f"Residual checks take at most {_MOST_COPIES:,} counted rows.")
+    if weights is not None and model.options.frequency:
+        if model.nobs > _MOST_COPIES:
+            raise NotAvailableError.of("too_many_copies", most=_MOST_COPIES)
         return [np.repeat(each, weights.astype(np.intp)) for each in values]
     if weights is not None:
         values[0] *= np.sqrt(weights)
     return values
-
-
-def _dot(a: Floats, b: Floats) -> float:
-    return float(np.einsum("i,i", a, b))
 
 
 class _Shape(NamedTuple):
@@ -87,37 +82,28 @@ class _Shape(NamedTuple):
     durbin_watson: float
 
 
-def _shape_of(residuals: Floats) -> _Shape:
-    n, mean = len(residuals), float(residuals.mean())
-    sums = np.zeros(4)
-    for start in range(0, n, _SLICE):
-        centred = residuals[start : start + _SLICE] - mean
-        squares, steps = centred * centred, np.diff(residuals[start : start + _SLICE + 1])
-        sums += squares.sum(), _dot(squares, centred), _dot(squares, squares), _dot(steps, steps)
-    second, third, fourth, jumps = (sums / n).tolist()
-    return _Shape(mean, second, third / second**1.5, fourth / second**2, jumps / (second + mean**2))
-
-
-def _breusch_pagan(fit: Statistics, shape: _Shape) -> list[Check]:
-    estimate, geometry = fit._estimate, fit._geometry
-    options = estimate.recipe.options
-    weighted = options.weights is not None and not options.frequency
-    if weighted or not estimate.solution.spans_constant or not fit.df_model:
+def _breusch_pagan(model: SolvedModel, shape: _Shape) -> list[Check]:
+    options, solution, n, df = model.options, model.solution, model.nobs, model.solution.rank - 1
+    if (
+        (options.weights is not None and not options.frequency)
+        or not solution.spans_constant
+        or not df
+    ):
         return []
     # The first row of the sum of e² x x' is X'e².
-    sums = Scores(estimate).by_slot().sums[:1]
-    effects = _core.whiten(estimate.solution, sums, False, estimate.threads)[0] / fit._variance
-    effects -= geometry.constant * (effects @ geometry.constant) / fit.nobs
-    share = float(ratio(effects @ effects, fit.nobs * shape.variance**2 * (shape.kurtosis - 1)))
-    p = float(stats().chi2.sf(fit.nobs * share, fit.df_model))
-    return [Check("breusch_pagan", fit.nobs * share, p, share > _UNEQUAL_VARIANCE, fit.df_model)]
+    sums = row_products(model).sums[:1]
+    effects = _core.in_basis(solution, sums, False, options.threads)[0] / model.scaled_variance
+    effects -= model.qr.constant * (effects @ model.qr.constant) / n
+    share = float(ratio(effects @ effects, n * shape.variance**2 * (shape.kurtosis - 1)))
+    p = float(stats().chi2.sf(n * share, df))
+    return [Check("breusch_pagan", n * share, p, share > _UNEQUAL_VARIANCE, df)]
 
 
-def _checks(fit: Statistics) -> list[Check]:
-    residuals = standardized_residuals(fit)[0]
+def _checks(estimates: Estimates) -> list[Check]:
+    residuals = standardized_residuals(estimates)[0]
     n = len(residuals)
-    if n < 8 or not (shape := _shape_of(residuals)).variance > 1e-20:
-        raise NotAvailableError("Residual checks need at least 8 rows whose residuals differ.")
+    if n < 8 or not (shape := _Shape(*_core.residual_shape(residuals))).variance > 1e-20:
+        raise NotAvailableError.of("too_few_residuals")
     excess, mean = shape.kurtosis - 3, shape.mean / math.sqrt(shape.variance)
     skewed, heavy = abs(shape.skewness) > _SKEWNESS, abs(excess) > _EXCESS_KURTOSIS
     correlation = 1 - shape.durbin_watson / 2
@@ -126,64 +112,47 @@ def _checks(fit: Statistics) -> list[Check]:
     jarque_bera = float(scores[1] ** 2 + scores[2] ** 2)
     residuals.sort()
     deviation = math.sqrt(shape.variance * n / (n - 1))
-    distance, chance = anderson_darling(residuals, shape.mean, deviation)
+    distance = _core.anderson_darling(residuals, shape.mean, deviation)
     checks = [
         Check("mean", mean, p[0], abs(mean) > _MEAN),
         Check("skewness", shape.skewness, p[1], skewed),
         Check("kurtosis", shape.kurtosis, p[2], heavy),
         Check("jarque_bera", jarque_bera, math.exp(-jarque_bera / 2), skewed or heavy, 2),
-        Check("anderson_darling", distance, chance, distance / n > _DISTANCE),
+        Check(
+            "anderson_darling", distance, anderson_darling_p(distance, n), distance / n > _DISTANCE
+        ),
     ]
     if n <= _MOST_FOR_SHAPIRO:
-        statistic, chance = shapiro_wilk(residuals)
+        statistic, chance = map(float, stats().shapiro(residuals))
         checks.append(Check("shapiro_wilk", statistic, chance, statistic < 0.98))
-    checks += _breusch_pagan(fit, shape)
-    if not fit._estimate.recipe.options.frequency:
+    checks += _breusch_pagan(estimates.model, shape)
+    if not estimates.model.options.frequency:
         large = abs(correlation) > _AUTOCORRELATION
         checks.append(Check("durbin_watson", shape.durbin_watson, p[3], large))
     return checks
 
 
-def _findings(fit: Statistics, failed: set[str]) -> list[str]:
-    findings = []
-    if "mean" in failed:
-        findings.append("The residuals do not average zero: the model may need an intercept.")
-    if failed - {"mean", "breusch_pagan", "durbin_watson"}:
-        harm = "prediction intervals" if fit.df_resid >= 500 else "tests and intervals"
-        findings.append(
-            f"The residuals are not normal, so {harm} may mislead; try a transformation."
-        )
-    if "breusch_pagan" in failed:
-        remedy = "use cov='HC1'" if fit.cov_type == "classical" else "these errors allow for that"
-        findings.append(f"The residuals' variance depends on the regressors; {remedy}.")
-    if "durbin_watson" in failed:
-        findings.append(
-            "Neighbouring rows have related residuals: they may be clustered or sorted."
-        )
-    return findings
-
-
-def adequacy(fit: Statistics) -> Adequacy:
-    checks, notes = _checks(fit), []
-    if fit._covariance.df is not None:
-        checks = [check._replace(p=math.nan) for check in checks]
-        notes.append(
-            "The p-values would assume independent rows, which this fit does not, so only the "
-            "sizes of the departures are judged."
-        )
-    verdicts = [check.verdict for check in checks]
-    findings = _findings(fit, {check.test for check in checks if check.verdict == "matters"})
-    verdict = " ".join(findings) or (
-        "The model is adequate: some departures are detectable, but too small to matter."
-        if "small" in verdicts
-        else "The model is adequate: these checks find nothing of concern."
-    )
-    columns = {
-        name: [getattr(check, name) for check in checks]
-        for name in ("test", "statistic", "df", "p")
+def _findings(estimates: Estimates, failed: set[str]) -> list[str]:
+    is_large, is_robust = estimates.model.df_resid >= 500, estimates.covariance.meat is not None
+    findings = {
+        "mean_not_zero": "mean" in failed,
+        "not_normal": bool(failed - {"mean", "breusch_pagan", "durbin_watson"}),
+        "unequal_variance_allowed" if is_robust else "unequal_variance": "breusch_pagan" in failed,
+        "autocorrelated": "durbin_watson" in failed,
     }
-    table = Adequacy(
-        {**columns, "verdict": verdicts}, title="Model adequacy", notes=[verdict, *notes]
-    )
+    harm = "prediction intervals" if is_large else "tests and intervals"
+    return [message(code, harm=harm) for code, found in findings.items() if found]
+
+
+def adequacy(estimates: Estimates) -> Adequacy:
+    checks, notes = _checks(estimates), []
+    if estimates.covariance.df is not None:
+        checks = [check._replace(p=math.nan) for check in checks]
+        notes.append(message("sizes_alone"))
+    findings = _findings(estimates, {check.test for check in checks if check.verdict == "matters"})
+    is_small = any(check.verdict == "small" for check in checks)
+    verdict = " ".join(findings) or message("adequate_enough" if is_small else "adequate")
+    columns = {name: [getattr(check, name) for check in checks] for name in _COLUMNS}
+    table = Adequacy(columns, title="Model adequacy", notes=[verdict, *notes])
     table.verdict, table.adequate = verdict, not findings
     return table

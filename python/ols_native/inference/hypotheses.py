@@ -6,64 +6,40 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..basics import Array, Floats, rescaled
-from ..errors import DataError, NotAvailableError, listing, quoted, suggestion
+from ..basics import Floats
+from ..errors import DataError, NotAvailableError, message, suggestion
+from ..solver import SolvedModel, unit_columns
 from ..table import Table
 from .distributions import checked_alpha, f_p, stats
-from .effects import effect_of
-from .geometry import basis_of, lower_solved, unit_columns
-from .statistics import FTest, Statistics
+from .estimates import Estimates, FTest
+from .nested import kept_in
 
 
-def kept_in(fit: Statistics, span: slice) -> Array:
-    return np.arange(span.start, span.stop)[~np.isnan(fit.params[span])]
+def untested_note(model: SolvedModel, f: Floats, df: Floats) -> list[str]:
+    terms = zip(model.coding.terms, f, df, strict=False)
+    untested = [term.name for term, value, count in terms if count and value != value]
+    return [message("untested", names=untested)] if untested and model.scaled_variance > 0 else []
 
 
-def untested_note(fit: Statistics, f: Floats, df: Floats) -> list[str]:
-    terms = zip(fit._estimate.coding.terms, f, df, strict=False)
-    untested = [term.plan.name for term, value, count in terms if count and value != value]
-    if not untested or not fit._variance > 0:
-        return []
-    return [f"The covariance has too little information to test {listing(untested)}."]
-
-
-def wald_terms(fit: Statistics) -> Table:
-    terms = fit._estimate.coding.terms
-    rows, estimates = fit._geometry.inverse_root, fit._estimate.solution.scaled_params
-    kept = (kept_in(fit, term.span) for term in terms)
-    tests = [effect_of(rows[each], estimates[each]).test(fit) for each in kept]
+def wald_terms(estimates: Estimates) -> Table:
+    model, terms = estimates.model, estimates.model.coding.terms
+    tests = [estimates.test(model.qr.hypothesis(kept_in(model, term))) for term in terms]
     f, df_num, df_den = np.array(tests, dtype=float).reshape(-1, 3).T
-    notes = untested_note(fit, f, df_num)
-    if any(len(term.plan.variables) > 1 for term in terms):
-        notes.append(
-            "A term within an interaction is tested at the base level, or at zero, of its "
-            "partners. anova() tests it overall."
-        )
-    return Table(
-        {
-            "term": [term.plan.name for term in terms],
-            "f": f,
-            "df_num": df_num.astype(int),
-            "df_den": df_den,
-            "p": f_p(f, df_num, df_den),
-        },
-        title="Wald tests of terms",
-        notes=notes,
-    )
+    notes = untested_note(model, f, df_num)
+    if any(len(term.variables) > 1 for term in terms):
+        notes.append(message("tested_at_base"))
+    columns = {"term": [term.name for term in terms], "f": f, "df_num": df_num.astype(int)}
+    columns |= {"df_den": df_den, "p": f_p(f, df_num, df_den)}
+    return Table(columns, title="Wald tests of terms", notes=notes)
 
 
-def _positions(fit: Statistics, names: Sequence[str]) -> list[int]:
-    known = {name: at for at, name in enumerate(fit.names)}
+def _positions(estimates: Estimates, names: Sequence[str]) -> list[int]:
+    known = {name: at for at, name in enumerate(estimates.names)}
     for name in names:
-        if name not in known and any(name == t.plan.name for t in fit._estimate.coding.terms):
-            raise DataError(
-                f"{quoted(name)} is a term, not one coefficient. wald_terms() tests whole terms; "
-                "here, list its coefficients from names."
-            )
+        if name not in known and any(name == term.name for term in estimates.model.coding.terms):
+            raise DataError.of("term_not_coefficient", name=name)
         if name not in known:
-            raise DataError(
-                f"There is no coefficient {quoted(name)}. {suggestion(name, fit.names)}"
-            )
+            raise DataError.of("no_coefficient", name=name, hint=suggestion(name, estimates.names))
     return [known[name] for name in names]
 
 
@@ -71,65 +47,31 @@ def _numbers(name: str, values: Any) -> Floats:
     try:
         return np.asarray(values, dtype=np.float64)
     except ValueError:
-        raise DataError(f"{name} must hold numbers, in rows of one length.") from None
+        raise DataError.of("not_a_matrix", name=name) from None
 
 
-def _restrictions(fit: Statistics, R: Any) -> Floats:
-    count = len(fit.params)
+def _restrictions(estimates: Estimates, R: Any) -> Floats:
+    count = len(estimates.params)
     names = [R] if isinstance(R, str) else R.tolist() if isinstance(R, np.ndarray) else R
     if isinstance(names, list | tuple) and names and all(isinstance(n, str) for n in names):
         matrix = np.zeros((len(names), count))
-        matrix[range(len(names)), _positions(fit, names)] = 1
+        matrix[range(len(names)), _positions(estimates, names)] = 1
     else:
         matrix = np.atleast_2d(_numbers("R", R))
-    if (
-        matrix.ndim != 2
-        or matrix.shape[1] != count
-        or not matrix.size
-        or not np.isfinite(matrix).all()
-    ):
-        raise DataError(
-            f"R must be finite, with a column for each of the {count} coefficients, but has shape "
-            f"{matrix.shape}. A list of coefficient names also serves."
-        )
-    if involved := [
-        fit.names[j] for j in np.flatnonzero(np.isnan(fit.params) & matrix.any(axis=0))
-    ]:
-        raise DataError(f"{listing(involved)} could not be estimated, and so cannot be tested.")
+    if matrix.shape[1:] != (count,) or not matrix.size or not np.isfinite(matrix).all():
+        raise DataError.of("restriction_shape", count=count, shape=matrix.shape)
+    if (involved := np.flatnonzero(np.isnan(estimates.params) & matrix.any(axis=0))).size:
+        raise DataError.of("aliased_in_test", names=[estimates.names[j] for j in involved])
     if np.linalg.matrix_rank(unit_columns(unit_columns(matrix).T)) < len(matrix):
-        raise DataError("Some rows of R are zero or follow from the others. Remove them.")
+        raise DataError.of("dependent_restrictions")
     return matrix
 
 
-def _whitened(fit: Statistics, matrix: Floats) -> tuple[Floats, Floats]:
-    """(U, T), with R b = T' U' (the whitened response) and U orthonormal."""
-    kept = ~np.isnan(fit.params)
-    rows = rescaled(matrix, fit._exponents)[:, kept] @ fit._geometry.inverse_root[kept]
-    basis, triangle = np.linalg.qr(rows.T)
-    return basis, triangle
-
-
-def wald_test(fit: Statistics, R: Any, q: Any) -> FTest:
-    matrix = _restrictions(fit, R)
-    target = _numbers("q", 0 if q is None else q).ravel()
+def wald_test(estimates: Estimates, R: Any, q: Any) -> FTest:
+    matrix, target = _restrictions(estimates, R), _numbers("q", 0 if q is None else q).ravel()
     if len(target) not in (1, len(matrix)) or not np.isfinite(target).all():
-        raise DataError(f"q must have a finite value for each of the {len(matrix)} rows of R.")
-    basis, triangle = _whitened(fit, matrix)
-    difference = matrix @ np.nan_to_num(fit.params) - target
-    test = fit._f_statistic(basis, lower_solved(triangle.T, difference))
-    return FTest(*test, float(f_p(*test)))
-
-
-def xtx_root(fit: Statistics) -> Floats:
-    solution = fit._estimate.solution
-    kept = ~np.isnan(fit.params)
-    columns = fit._geometry.raw[:, :-1]
-    basis = basis_of(columns[:, kept])
-    root = np.zeros((len(kept), len(kept)))
-    root[kept] = basis.T @ columns
-    root *= np.where(root.diagonal() < 0, -1, 1)[:, None]
-    result: Floats = rescaled(np.triu(root), -solution.exponents - solution.weight_exponent // 2)
-    return result
+        raise DataError.of("target_length", count=len(matrix))
+    return estimates.wald(matrix, target)
 
 
 class Region(NamedTuple):
@@ -143,32 +85,28 @@ class Region(NamedTuple):
     def contains(self, coefficients: Any) -> bool:
         point = np.asarray(coefficients, dtype=np.float64)
         if point.shape != self.centre.shape:
-            raise DataError(f"Give one value for each of {listing(self.names)}.")
+            raise DataError.of("point_length", names=self.names)
         return bool(np.linalg.norm(self.root @ (point - self.centre)) <= self.radius)
 
     def boundary(self, points: int = 200) -> Floats:
         """Points on the ellipse, one per row, for a region of two coefficients."""
         if len(self.names) != 2:
-            raise NotAvailableError(
-                "Only a region of two coefficients has a curve as its boundary."
-            )
+            raise NotAvailableError.of("boundary_needs_two")
         angles = np.linspace(0, 2 * math.pi, points)
         circle = self.radius * np.array([np.cos(angles), np.sin(angles)])
         return np.asarray(self.centre + np.linalg.solve(self.root, circle).T, dtype=np.float64)
 
 
-def confidence_region(fit: Statistics, alpha: float, names: Sequence[str] | None) -> Region:
+def confidence_region(estimates: Estimates, alpha: float, names: Sequence[str] | None) -> Region:
+    qr = estimates.model.qr
     if names is None:
-        names = [name for name, b in zip(fit.names, fit.params, strict=True) if not np.isnan(b)]
+        names = [name for name, kept in zip(estimates.names, qr.kept, strict=True) if kept]
     names = [names] if isinstance(names, str) else list(names)
-    basis, triangle = _whitened(fit, _restrictions(fit, names))
-    within = fit._covariance_within(basis)
-    factor, df = fit._f_scaling(len(names))
+    rows, units = qr.scaled_weights(_restrictions(estimates, names))
+    basis, triangle = np.linalg.qr(qr.product(rows[:, qr.kept], qr.inverse[qr.kept]).T)
+    within, (factor, df) = estimates.meat_within(basis), estimates.f_scaling(len(names))
     if within is None or math.isnan(factor):
-        raise NotAvailableError(
-            "The covariance of these coefficients is singular, so they have no joint region. "
-            "Choose fewer with names=."
-        )
-    root = np.linalg.inv(triangle.T @ np.linalg.cholesky(within)).astype(float)
+        raise NotAvailableError.of("singular_region")
+    root = np.linalg.inv(triangle.T @ np.linalg.cholesky(within)) / units
     radius = math.sqrt(stats().f.isf(checked_alpha(alpha), len(names), df) / factor)
-    return Region(names, fit.params[_positions(fit, names)], root, radius)
+    return Region(names, estimates.params[_positions(estimates, names)], root, radius)

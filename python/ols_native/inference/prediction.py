@@ -1,39 +1,27 @@
-"""Predictions for new rows, and adjusted means."""
+"""Predictions for new rows."""
 
 import functools
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .. import _core
 from ..basics import Floats
-from ..errors import DataError, NotAvailableError, listing, quoted, suggestion
-from ..formula.expressions import label
-from ..model.estimate import Estimate
-from ..model.recipe import Block, unknown_level
-from ..model.sparse import sparse_values
-from ..model.totals import require_defined
-from ..sources.arrays import ArraySource, as_array
-from ..sources.categories import looked_up
-from ..sources.columns import library_of
-from ..sources.open import open_source
-from ..sources.source import Chunk, Source
-from ..sources.tables import is_table
+from ..errors import DataError, NotAvailableError, suggestion
+from ..model import ModelChunk, Options, read_chunk_like, require_defined, sparse_fitted, uses_of
+from ..solver import SolvedModel
+from ..sources import Chunk, Roles, Source, library_of, looked_up, matrix_like, open_source
 from ..table import Table
-from .distributions import t_critical
-from .statistics import Statistics
+from .estimates import UNKNOWN_SHARE, Estimates
 
-Wanted = list[tuple[_core.Coefficients, float]]
+# Forms in a row of the model matrix, each with what its values are multiplied by.
+Wanted = list[tuple[_core.RowForm, float]]
 
 
 def require_local(source: Source) -> None:
     if source.remote:
-        raise NotAvailableError(
-            "This gives a value for every row, and Dask rows are never brought to the client. "
-            "Call predict inside map_partitions or map_blocks instead."
-        )
+        raise NotAvailableError.of("rows_are_remote")
 
 
 def joined(parts: list[list[Floats]]) -> list[Floats]:
@@ -42,202 +30,100 @@ def joined(parts: list[list[Floats]]) -> list[Floats]:
     )
 
 
-def response_unit(estimate: Estimate) -> float:
-    return 2.0**-estimate.solution.response_exponent
-
-
-def _matrix_source(estimate: Estimate, new: Any) -> Source:
-    names = [label(term[0]) for term in estimate.recipe.formula.terms]
-    if isinstance(new, list | tuple | np.ndarray) and not is_table(new) and len(names) > 1:
-        new = np.atleast_2d(as_array(new, "X"))
-    source = ArraySource([new] if np.isscalar(new) else new, {})
-    matrix = source.matrix
-    if matrix.names is not None and names != [f"x{j + 1}" for j in range(len(names))]:
-        matrix.table.require(names)
-        matrix.select(names)
-    elif matrix.names is not None and sorted(matrix.names) == sorted(names):
-        matrix.select(names)
-    elif matrix.width != len(names):
-        raise DataError(
-            f"X has {matrix.width} columns, but the fit had {len(names)}. "
-            "Give the same columns, with none added for the intercept."
-        )
-    return source
-
-
-def _require_known_levels(estimate: Estimate, block: Block, columns: frozenset[str]) -> None:
-    for factor, known in zip(estimate.coding.factors, estimate.totals.levels, strict=True):
-        if factor.column not in columns:
+def _require_known_levels(model: SolvedModel, chunk: Chunk, roles: Roles) -> None:
+    for factor, known in zip(model.coding.factors, model.stats.levels, strict=True):
+        if factor.column not in roles.columns:
             continue
-        given = block.chunk.categories(factor.column)
-        used = set(factor.codes)
-        unknown = [code not in used for code in known.codes_of(given.levels)]
+        given, used = chunk.keys(factor.column), set(factor.codes)
+        unknown = [code not in used for code in known.codes_of(given.levels).tolist()]
         if any(unknown) and (bad := looked_up(np.array([*unknown, False]), given.codes)).any():
             row = int(bad.argmax())
-            where = f"In {block.chunk.place.describe(row)}, the new data have"
-            raise unknown_level(
-                factor.column, given.levels.labels()[given.codes[row]], factor.labels, where
-            )
+            value, where = given.levels.labels()[given.codes[row]], chunk.place.describe(row)
+            hint = suggestion(value, factor.labels)
+            raise DataError.of("new_level", where=where, value=value, name=factor.column, hint=hint)
 
 
-def _require_estimable(estimate: Estimate, block: Block, departures: Floats) -> None:
+def _require_estimable(model: SolvedModel, rows: ModelChunk, departures: Floats) -> None:
     strays = np.abs(departures) > 1
     if not strays.any():
         return
-    row, coding = int(strays.argmax()), estimate.coding
+    row, coding = int(strays.argmax()), model.coding
     levels = {
-        f"{factor.name}[{factor.labels[factor.codes.index(column.codes[row])]}]"
-        for factor, column in zip(coding.factors, block.factors, strict=True)
-        if factor in coding.factors_used
+        f"{factor.name}[{factor.labels[factor.codes.index(codes[row])]}]"
+        for factor, codes in zip(coding.factors, rows.codes, strict=True)
+        if codes is not None
     }
-    where = block.chunk.place.describe(row)
-    for term in coding.terms:
-        for cell in coding.empty_cells(term):
-            if all(part in levels for part in coding.parts_of(term.plan, cell)):
-                raise DataError(
-                    f"The new data fall in {quoted(coding.name_of(term.plan, cell))} in {where}, "
-                    "and the fit had no rows there. Leave the row out, or drop the interaction."
-                )
-    raise DataError(
-        f"In {where}, the new data break the dependency that made a coefficient aliased, so the "
-        "fit cannot predict it. Leave the row out, or refit without the aliased column."
-    )
+    where = rows.chunk.place.describe(row)
+    for place in coding.empty_cells(model.moments):
+        if levels.issuperset(coding.parts_of(*place)):
+            raise DataError.of("new_cell", cell=coding.name_of(*place), where=where)
+    raise DataError.of("breaks_dependency", where=where)
 
 
-def _evaluate(
-    estimate: Estimate, columns: frozenset[str], wanted: Wanted, chunk: Chunk
-) -> list[list[Floats]]:
-    totals, solution = estimate.totals, estimate.solution
-    block = estimate.recipe.block_like(chunk, totals.blueprint, totals.levels, columns)
-    require_defined(block.undefined)
-    _require_known_levels(estimate, block, columns)
-    aliased = not solution.is_full_rank
-    extra = [(_core.Coefficients.departure(solution), 1.0)] if aliased else []
+def _evaluate(model: SolvedModel, roles: Roles, wanted: Wanted, chunk: Chunk) -> list[list[Floats]]:
+    stats, solution, threads = model.stats, model.solution, model.options.threads
+    formula = model.spec.formula._replace(responses=())
+    spec = model.spec._replace(formula=formula, options=Options(threads=threads))
+    rows = read_chunk_like(spec, roles, stats.resolved, stats.levels, chunk)
+    require_defined(rows.undefined)
+    _require_known_levels(model, chunk, roles)
+    extra = [] if solution.is_full_rank else [(_core.RowForm.departure(solution), 1.0)]
     try:
-        values = _core.evaluate(solution, block.batch(), wanted + extra, estimate.threads)
+        values = _core.evaluate(solution, rows.batch(), wanted + extra, threads)
     except _core.BadValue as bad:
-        raise block.explain(bad) from None
-    if aliased:
-        _require_estimable(estimate, block, values.pop())
+        raise rows.explain(bad) from None
+    if extra:
+        _require_estimable(model, rows, values.pop())
     return [values]
 
 
-def predictions(estimate: Estimate, new: Any) -> Floats:
-    wanted, solution, values = fitted(estimate), estimate.solution, None
-    ((coefficients, unit),) = wanted
+def predictions(model: SolvedModel, new: Any) -> Floats:
+    solution, values = model.solution, None
     # The general way costs many times the arithmetic of a few rows, or of sparse ones.
-    if estimate.recipe.from_matrix and solution.is_full_rank:
+    if model.from_matrix and solution.is_full_rank:
         if type(new) is np.ndarray:
-            values = _core.evaluate_array(solution, new, coefficients, unit, estimate.threads)
-        elif library_of(new) == "scipy" and new.shape[1:] == (solution.slots - 2,) and unit == 1:
-            values = sparse_values(solution, new.tocsr(), coefficients)
-    return on_new_rows(estimate, new, wanted)[0] if values is None else values
+            values = _core.evaluate_array(solution, new, *model.fitted_form, model.options.threads)
+        elif library_of(new) == "scipy" and new.shape[1:] == (len(model.spec.formula.terms),):
+            values = sparse_fitted(solution, new.tocsr())
+    return on_new_rows(model, new, [model.fitted_form])[0] if values is None else values
 
 
-def on_new_rows(estimate: Estimate, new: Any, wanted: Wanted) -> list[Floats]:
-    recipe = estimate.recipe
-    if recipe.from_matrix:
-        source, needs = _matrix_source(estimate, new), recipe.needs([])
+def on_new_rows(model: SolvedModel, new: Any, wanted: Wanted) -> list[Floats]:
+    if model.from_matrix:
+        source, roles = matrix_like([term.name for term in model.coding.terms], new), Roles()
     else:
-        needs = recipe.needs([v for term in estimate.coding.terms for v in term.plan.variables])
-        needs = needs._replace(
-            categorical=needs.categorical | {factor.column for factor in estimate.coding.factors}
-        )
-        source = open_source(new)
+        # The fit has settled which terms are factors.
+        factors = frozenset(factor.column for factor in model.coding.factors)
+        variables = (variable for term in model.coding.terms for variable in term.variables)
+        source, roles = open_source(new), Roles(uses_of(variables, factors))
         try:
-            source.require(needs.columns)
+            source.require(roles.columns)
         except DataError as error:
-            raise DataError(f"Predictions need {listing(needs.columns, 20)}. {error}") from None
+            raise DataError.of(
+                "prediction_columns", names=roles.columns, why=error.message
+            ) from None
     require_local(source)
-    summarize: Callable[[Chunk], list[list[Floats]]] = functools.partial(
-        _evaluate, estimate, frozenset(needs.columns), wanted
+    return joined(
+        source.map_reduce(roles, functools.partial(_evaluate, model, roles, wanted), operator.iadd)
     )
-    return joined(source.fold(needs, summarize, operator.iadd))
 
 
-def fitted(estimate: Estimate) -> Wanted:
-    return [(_core.Coefficients.fitted(estimate.solution), response_unit(estimate))]
-
-
-def intervals(fit: Statistics, new: Any, alpha: float) -> Table:
-    estimate, covariance = fit._estimate, fit._covariance
-    critical, unit = t_critical(alpha, fit.df_test), response_unit(estimate)
-    robust = covariance.middle is not None and fit._variance > 0
-    forms = [(covariance.middle, 1.0) if robust else (None, fit._variance)]
-    forms += [] if covariance.blind is None else [(covariance.blind, 1e9), (None, 1.0)]
+def intervals(estimates: Estimates, new: Any, alpha: float) -> Table:
+    model, meat, unknown = estimates.model, estimates.robust_meat, estimates.covariance.unknown
+    meats = [(meat, model.scaled_variance if meat is None else 1.0)]
+    meats += [] if unknown is None else [(unknown, 1.0), (None, UNKNOWN_SHARE)]
     wanted = [
-        (_core.Coefficients.form(estimate.solution, m, estimate.threads), f) for m, f in forms
+        (_core.RowForm.variance(model.solution, m, model.options.threads), f) for m, f in meats
     ]
-    mean, variance, *blind = on_new_rows(estimate, new, fitted(estimate) + wanted)
-    variance[(variance < 0) | (blind[0] > blind[1] if blind else False)] = np.nan
-    error = np.sqrt(variance) * unit
-    margin = critical * error
-    columns = {"fit": mean, "se_fit": error, "ci_low": mean - margin, "ci_high": mean + margin}
+    mean, variance, *shares = on_new_rows(model, new, [model.fitted_form, *wanted])
+    variance[(variance < 0) | (shares[0] > shares[1] if shares else False)] = np.nan
+    error = np.sqrt(variance) * model.response_unit
+    columns = {"fit": mean, "se_fit": error, **estimates.interval(mean, error, alpha)}
     title = f"Predictions with {100 * (1 - alpha):g}% intervals"
-    if covariance.middle is not None:
-        why = fit._not_classical("An interval for a new observation")
+    if estimates.covariance.meat is not None:
+        why = estimates.not_classical("An interval for a new observation").message
         return Table(
             columns, title=title, notes=[why], unavailable=dict.fromkeys(["pi_low", "pi_high"], why)
         )
-    margin = (
-        critical
-        * unit
-        * np.sqrt(variance + fit._variance * 2.0**-estimate.solution.weight_exponent)
-    )
-    return Table({**columns, "pi_low": mean - margin, "pi_high": mean + margin}, title=title)
-
-
-def _average_rows(estimate: Estimate, factor: int) -> Floats:
-    """For each level, the mean row of the model matrix if everybody had that level."""
-    coding, moments = estimate.coding, estimate.totals.moments
-    count = len(coding.factors[factor].codes)
-    rows = np.tile(moments.means(coding.columns), (count, 1))
-    for plan, start, cells in coding.terms:
-        if factor not in plan.factors:
-            continue
-        at = plan.factors.index(factor)
-        everyone = list(coding.all_cells(plan))
-        pooled: dict[tuple[int, ...], float] = {}
-        for cell, mean in zip(
-            everyone, moments.means(coding.columns_of(plan, everyone)), strict=True
-        ):
-            rest = cell[:at] + cell[at + 1 :]
-            pooled[rest] = pooled.get(rest, 0) + mean
-        rows[:, start : start + len(cells)] = 0
-        for j, cell in enumerate(cells, start):
-            rows[cell[at], j] = pooled[cell[:at] + cell[at + 1 :]]
-    return rows
-
-
-def adjusted_means(fit: Statistics, name: str, alpha: float) -> Table:
-    estimate, geometry = fit._estimate, fit._geometry
-    factors = estimate.coding.factors_used
-    factor = next((each for each in factors if name in (each.name, each.column)), None)
-    if factor is None:
-        raise DataError(
-            f"Adjusted means are for a category in the model, and {quoted(name)} is not one. "
-            f"{suggestion(name, [each.column for each in factors])}"
-        )
-    rows = _average_rows(estimate, estimate.coding.factors.index(factor))
-    kept = ~np.isnan(fit.params)
-    whitened = geometry.product(rows[:, kept], geometry.inverse_root[kept])
-    # An estimable row has, in each aliased column, what its other columns imply.
-    lost = geometry.raw[:, :-1][:, ~kept]
-    sizes = np.linalg.norm(lost, axis=0) / np.sqrt(estimate.solution.weight)
-    unknown = (np.abs(whitened @ lost - rows[:, ~kept]) > 1e-8 * sizes).any(axis=1)
-    whitened[unknown] = np.nan
-    mean = np.where(unknown, np.nan, rows[:, kept] @ estimate.solution.scaled_params[kept])
-    mean, error = fit._in_response_units(mean), fit._in_response_units(fit._errors_of(whitened))
-    margin = t_critical(alpha, fit.df_test) * error
-    return Table(
-        {
-            "level": factor.labels,
-            "n": factor.counts,
-            "estimate": mean,
-            "se": error,
-            "ci_low": mean - margin,
-            "ci_high": mean + margin,
-        },
-        title=f"Adjusted means of {estimate.coding.response} by {factor.column}",
-        notes=["A mean that depends on an aliased coefficient is NaN."] if unknown.any() else [],
-    )
+    low, high = estimates.interval(mean, np.hypot(error, model.sigma), alpha).values()
+    return Table({**columns, "pi_low": low, "pi_high": high}, title=title)

@@ -8,19 +8,13 @@ import numpy as np
 
 from .. import _core
 from ..basics import Array, Floats
-from ..model.estimate import Estimate
-from ..model.recipe import Block
+from ..model import ModelChunk
+from ..solver import SolvedModel
 from ..table import Table
-from .prediction import Wanted, joined, require_local, response_unit
+from .prediction import Wanted, joined, require_local
 
-_MEASURES = (
-    "fitted",
-    "residual",
-    "leverage",
-    "cooks_d",
-    "studentized_internal",
-    "studentized_external",
-)
+_MEASURES = ["fitted", "residual", "leverage", "cooks_d"]
+_MEASURES += ["studentized_internal", "studentized_external"]
 
 
 class RowValues(NamedTuple):
@@ -29,44 +23,37 @@ class RowValues(NamedTuple):
     positions: Array | None
 
 
-def by_row(estimate: Estimate, compute: Callable[[Block], list[Floats]]) -> RowValues:
+def by_row(model: SolvedModel, compute: Callable[[ModelChunk], list[Floats]]) -> RowValues:
     """The first array that `compute` gives must be NaN just in the rows that were not used."""
-    rows, moments = estimate.readable_rows(), estimate.totals.moments
-    require_local(rows.source)
-    rows.require_unchanged(estimate.totals)
-    values = joined(estimate.fold(lambda _, block: [compute(block)], operator.iadd))
+    data, moments = model.readable_data(), model.moments
+    require_local(data.source)
+    data.require_unchanged(model.stats)
+    values = joined(model.map_reduce(lambda rows: [compute(rows)], operator.iadd))
     if moments.used == moments.rows:
         return RowValues(values, None)
     positions = np.flatnonzero(~np.isnan(values[0]))
     return RowValues([each.take(positions) for each in values], positions)
 
 
-def on_fitted_rows(estimate: Estimate, wanted: Wanted, with_weights: bool = False) -> list[Floats]:
-    """Any weights come last, in the solution's units."""
+def on_fitted_rows(model: SolvedModel, wanted: Wanted, with_weights: bool = False) -> list[Floats]:
+    """Any weights come last, scaled as the effects are."""
 
-    def compute(block: Block) -> list[Floats]:
-        values = _core.evaluate(estimate.solution, block.batch(), wanted, estimate.threads)
-        if with_weights and block.weights is not None:
-            values.append(
-                np.multiply(block.weights, 2.0**estimate.solution.weight_exponent, dtype=float)
-            )
+    def compute(rows: ModelChunk) -> list[Floats]:
+        values = _core.evaluate(model.solution, rows.batch(), wanted, model.options.threads)
+        if with_weights and rows.weights is not None:
+            values.append(np.divide(rows.weights, model.weight_unit, dtype=float))
         return values
 
-    return by_row(estimate, compute).values
+    return by_row(model, compute).values
 
 
-def residual(estimate: Estimate, unit: float | None = None) -> Wanted:
-    unit = response_unit(estimate) if unit is None else unit
-    return [(_core.Coefficients.residual(estimate.solution), unit)]
-
-
-def influence(estimate: Estimate) -> Table:
-    def compute(block: Block) -> list[Floats]:
+def influence(model: SolvedModel) -> Table:
+    def compute(rows: ModelChunk) -> list[Floats]:
         return list(
-            _core.influence(estimate.solution, block.batch(), estimate.df_resid, estimate.threads)
+            _core.influence(model.solution, rows.batch(), model.df_resid, model.options.threads)
         )
 
-    values, positions = by_row(estimate, compute)
+    values, positions = by_row(model, compute)
     rows = np.arange(len(values[0])) if positions is None else positions
     return Table(
         {"row": rows, **dict(zip(_MEASURES, values, strict=True))}, title="Influence of each row"

@@ -1,20 +1,26 @@
-"""Forward selection among the terms of a fitted model, on its rows."""
+"""Forward selection among the terms of a solved model, on its rows.
+
+Candidates are scored by modified Gram-Schmidt on R's columns. Comparing each pair of nested models
+afresh would take far longer than the fit.
+"""
 
 import math
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..basics import Floats, ratio
+from ..covariance import CLASSICAL, CovarianceSpec
+from ..solver import SolvedModel, refit, unit_columns
 from .distributions import f_p
-from .effects import added_by
-from .geometry import span_of, unit_columns
-from .statistics import Statistics
+from .estimates import Estimates
+from .nested import added_by
 
 CRITERIA = ("aic", "bic", "adj_r2", "p_value", "r2")
 # In an exact fit, an unexplained share below this is rounding.
 _ROUNDING = 1e-24
+# What is left of a unit column after projection is rounding if it is shorter than this.
+_NOTHING_LEFT = 1e-11
 
 
 class Step(NamedTuple):
@@ -40,29 +46,23 @@ class Step(NamedTuple):
 
 
 class Search:
-    def __init__(
-        self, full: Statistics, refit: Callable[[Sequence[int]], Statistics] | None
-    ) -> None:
-        """`refit` fits some of the terms. It is needed only for tests that are not classical."""
-        self.full, self.refit = full, refit
-        self.terms = full._estimate.coding.terms
-        interactions = [
-            (at, term) for at, term in enumerate(self.terms) if len(term.plan.variables) > 1
-        ]
+    def __init__(self, full: SolvedModel, vcov: CovarianceSpec) -> None:
+        self.full, self.vcov, self.terms = full, vcov, full.coding.terms
+        interactions = [(at, term) for at, term in enumerate(self.terms) if len(term.variables) > 1]
         self.margins = {
             at: {other for other, margin in enumerate(self.terms) if term.contains(margin)}
             for at, term in interactions
         }
         self.chosen: list[int] = []
-        self.rank = int(full._estimate.coding.intercept)
+        self.rank = int(full.coding.intercept)
         # What the chosen terms leave of each unit column, and of the fitted values.
-        self.columns = unit_columns(full._geometry.columns[:, :-1])
-        self.effects = full._geometry.effects.copy()
-        self.total = full._estimate.solution.rss + float(self.effects @ self.effects)
+        self.columns = unit_columns(full.comparable_r[:, :-1])
+        self.effects = full.comparable_r[:, -1].copy()
+        self.total = full.solution.rss + float(self.effects @ self.effects)
         self.current = self._step(-1, np.empty((len(self.effects), 0)))
 
     def _rss(self, effects: Floats) -> float:
-        rest, unfitted = self.full._estimate.solution.rss, float(effects @ effects)
+        rest, unfitted = self.full.solution.rss, float(effects @ effects)
         return rest + unfitted if rest or unfitted > _ROUNDING * self.total else 0
 
     def _step(self, term: int, basis: Floats) -> Step:
@@ -71,38 +71,35 @@ class Search:
         rss, rank, n = self._rss(self.effects - basis @ gained), self.rank + df, full.nobs
         unexplained = rss / self.total if self.total else math.nan
         df_resid = n - rank or math.nan
-        deviance = -2 * full._log_likelihood(rss)
-        return Step(
-            term,
-            df,
-            1 - unexplained,
-            1 - unexplained * (n - full._estimate.coding.intercept) / df_resid,
-            deviance + 2 * rank,
-            deviance + math.log(n) * rank,
-            float(ratio(gained @ gained * df_resid, rss * df)) if rss or not df else math.inf,
-            df_resid,
-        )
+        deviance = -2 * full.log_likelihood(rss)
+        adj_r2 = 1 - unexplained * (n - full.coding.intercept) / df_resid
+        aic, bic = deviance + 2 * rank, deviance + math.log(n) * rank
+        f = float(ratio(gained @ gained * df_resid, rss * df)) if rss or not df else math.inf
+        return Step(term, df, 1 - unexplained, adj_r2, aic, bic, f, df_resid)
 
     def _basis(self, term: int) -> Floats:
-        return span_of(self.columns[:, self.terms[term].span])
+        """An orthonormal basis for what the chosen terms leave of its columns."""
+        left = self.columns[:, self.terms[term].span]
+        if left.shape[1] == 1:
+            length = np.linalg.norm(left)
+            return left / length if length > _NOTHING_LEFT else left[:, :0]
+        vectors, sizes, _ = np.linalg.svd(left, full_matrices=False)
+        return vectors[:, sizes > _NOTHING_LEFT]
 
     def _tested(self, step: Step) -> Step:
-        if self.refit is None or not step.df or step.f == math.inf:
+        if self.vcov is CLASSICAL or not step.df or step.f == math.inf:
             return step
         chosen = sorted([*self.chosen, step.term])
-        fit = self.refit(chosen)
-        term = fit._estimate.coding.terms[chosen.index(step.term)]
-        f, _, df_den = added_by(fit, term, []).test(fit)
+        model = refit(self.full, chosen)
+        effect = added_by(model, model.coding.terms[chosen.index(step.term)], [])
+        f, _, df_den = Estimates(model, self.vcov.estimate(model)).test(effect)
         return step._replace(f=f, df_den=df_den)
 
     def candidates(self, tested: bool) -> list[Step]:
         """A step for each term whose margins are all in the model."""
         taken = set(self.chosen)
-        ready = [
-            t
-            for t in range(len(self.terms))
-            if t not in taken and self.margins.get(t, set()) <= taken
-        ]
+        left = [term for term in range(len(self.terms)) if term not in taken]
+        ready = [term for term in left if self.margins.get(term, set()) <= taken]
         steps = [self._step(term, self._basis(term)) for term in ready]
         if not tested:
             return steps
@@ -111,7 +108,7 @@ class Search:
         return [step._replace(p=value) for step, value in zip(steps, p.tolist(), strict=True)]
 
     def take(self, step: Step) -> None:
-        basis, product = self._basis(step.term), self.full._geometry.product
+        basis, product = self._basis(step.term), self.full.qr.product
         self.columns -= product(basis, product(basis.T, self.columns))
         self.effects -= basis @ (self.effects @ basis)
         self.chosen.append(step.term)
@@ -120,8 +117,8 @@ class Search:
 
 
 def select(search: Search, criterion: str, threshold: float) -> tuple[list[Step], list[Step]]:
-    """The steps taken, and those that were still open at the end."""
-    taken: list[Step] = []
+    """The start and the steps taken, and those that were still open at the end."""
+    taken = [search.current]
     by_test = criterion == "p_value"
     while True:
         steps = search.candidates(tested=by_test)

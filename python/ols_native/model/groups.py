@@ -1,19 +1,44 @@
 """Clusters and sampling units: who they are, and which one each row belongs to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from ..basics import Array, Floats
-from ..errors import DataError, changed_between_passes, quoted
-from ..sources.categories import Categories, Levels, encoded, looked_up
-from ..sources.source import Chunk
-from .options import Grouping
+from ..basics import Array, Floats, Memo, lazy
+from ..errors import DataError
+from ..sources import Chunk, KeyIndex, Keys, Levels, concatenated, looked_up
+from .spec import Uses
 
 # Whole numbers below this serve as their own codes.
 _SMALL = 1 << 14
+
+
+class Grouping(NamedTuple):
+    """Columns whose values together name a row's cluster or sampling unit."""
+
+    columns: tuple[str, ...]
+    # Columns that must have one value in each group.
+    constants: tuple[str, ...] = ()
+    # A design describes every row, in the subset or not, and needs the size of each group.
+    is_design: bool = False
+
+
+class Needs:
+    """What a covariance asks of the data."""
+
+    # The groups that the first pass must index, if any.
+    grouping: Grouping | None = None
+    reads_rows = True
+
+    def uses(self) -> Uses:
+        """The columns that it needs, with their roles."""
+        if self.grouping is None:
+            return ()
+        numbers: Uses = tuple((name, "number") for name in self.grouping.constants)
+        keys: Uses = tuple((name, "key") for name in self.grouping.columns)
+        return numbers + keys
 
 
 class Partition(NamedTuple):
@@ -27,64 +52,94 @@ class Partition(NamedTuple):
         return len(self.members)
 
 
-def _jointly(columns: Sequence[Categories], rows: int) -> Partition:
+def _jointly(columns: Sequence[Keys], rows: int) -> Partition:
     if not columns:
         return Partition(np.broadcast_to(np.int8(0), rows), np.zeros(min(rows, 1), np.intp))
     combined = columns[0].codes
     for position, column in enumerate(columns[1:]):
         combined = _core.encode_items(combined)[0] if position else combined
-        combined = np.multiply(combined, len(column.levels.values), dtype=np.int64)
+        combined = np.multiply(combined, len(column.levels), dtype=np.int64)
         combined += column.codes
     return Partition(*_core.encode_items(combined))
 
 
-def _joined(a: Array, b: Array) -> Array:
-    # Promoting integers to floats could make two long identifiers equal.
-    return np.concatenate([a, b], dtype=None if a.dtype == b.dtype else object)
-
-
-class Census:
-    """The distinct groups among some rows. Censuses add."""
+class GroupIndex(Memo):
+    """The distinct groups among some rows. With one key column, group i is its level i."""
 
     def __init__(
-        self, grouping: Grouping, keys: list[Array], sizes: Array, constants: list[Floats]
+        self, grouping: Grouping, keys: list[Keys], sizes: Array, constants: list[Floats]
     ) -> None:
-        self.grouping = grouping
-        self.keys = keys
+        super().__init__()
+        self.grouping, self.keys, self.constants = grouping, keys, constants
         # Rows in each group; counted only for a design.
         self.sizes = sizes
-        self.constants = constants
-        # What designs have worked out from it.
-        self.prepared: dict[object, Any] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GroupIndex, (self.grouping, self.keys, self.sizes, self.constants)
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def by(self, positions: Sequence[int]) -> Partition:
         """The coarser groups that only these key columns define."""
-        return _jointly([encoded(self.keys[at]) for at in positions], len(self))
+        return _jointly([self.keys[at] for at in positions], len(self))
 
-    def _beside(self, other: "Census") -> tuple[list[Array], Partition]:
-        keys = [_joined(mine, theirs) for mine, theirs in zip(self.keys, other.keys, strict=True)]
-        return keys, _jointly([encoded(key) for key in keys], len(self) + len(other))
+    @lazy
+    def _pairs(self) -> list[KeyIndex]:
+        """For each key column after the first: its code, paired with that of the earlier ones."""
+        indexes = [KeyIndex() for _ in self.keys[1:]]
+        _paired([key.codes for key in self.keys], indexes, lambda index, pairs: index.add(pairs)[0])
+        return indexes
 
-    def __add__(self, other: "Census") -> "Census":
-        keys, merged = self._beside(other)
-        sizes = np.bincount(merged.codes, np.concatenate([self.sizes, other.sizes]))
-        constants = [
-            constant_within(merged, np.concatenate(pair), name)
-            for name, *pair in zip(
-                self.grouping.constants, self.constants, other.constants, strict=True
-            )
-        ]
-        return Census(self.grouping, [key[merged.members] for key in keys], sizes, constants)
+    def find(self, other: "GroupIndex") -> Array:
+        """Our number for each of another index's groups, in time that depends on those alone."""
+        if not self.keys:
+            return np.zeros(len(other), int)
+        pairs = zip(self.keys, other.keys, strict=True)
+        codes = [ours.levels.codes_of(theirs.levels)[theirs.codes] for ours, theirs in pairs]
+        found = _paired(codes, self._pairs, KeyIndex.find)
+        if (found < 0).any():
+            raise DataError.of("changed_between_passes")
+        return found
 
-    def find(self, other: "Census") -> Array:
-        """Our number for each of another census's groups."""
-        merged = self._beside(other)[1]
-        if merged.size > len(self):
-            raise changed_between_passes()
-        return merged.codes[len(self) :]
+
+def _paired(
+    codes: list[Array], indexes: list[KeyIndex], code_of: Callable[[KeyIndex, Array], Array]
+) -> Array:
+    joint = codes[0]
+    for index, column in zip(indexes, codes[1:], strict=True):
+        joint = code_of(index, (joint.astype(np.int64) << 32) + column)
+    return joint
+
+
+def _keys_of(groups: Partition, columns: Sequence[Keys]) -> list[Keys]:
+    keys = [Keys(column.codes[groups.members], column.levels) for column in columns]
+    if len(keys) == 1:
+        return [Keys(np.arange(groups.size), keys[0].levels.only(keys[0].codes))]
+    return keys
+
+
+def merge_groups(parts: Sequence[GroupIndex]) -> GroupIndex:
+    grouping, sizes = parts[0].grouping, np.concatenate([part.sizes for part in parts])
+    columns = [concatenated(each) for each in zip(*(part.keys for part in parts), strict=True)]
+    if len(columns) == 1:
+        merged = Partition(columns[0].codes, np.empty(len(columns[0].levels), np.intp))
+        merged.members[merged.codes] = np.arange(len(sizes))
+    else:
+        merged = _jointly(columns, len(sizes))
+    constants = [
+        constant_within(merged, np.concatenate([part.constants[at] for part in parts]), name)
+        for at, name in enumerate(grouping.constants)
+    ]
+    return GroupIndex(
+        grouping, _keys_of(merged, columns), np.bincount(merged.codes, sizes), constants
+    )
+
+
+def add_groups(a: tuple[GroupIndex, ...], b: tuple[GroupIndex, ...]) -> tuple[GroupIndex, ...]:
+    """Parts are merged only when they outgrow the first, which keeps the total time linear."""
+    parts = a + b
+    return (merge_groups(parts),) if parts and sum(map(len, parts)) > 4 * len(parts[0]) else parts
 
 
 def constant_within(groups: Partition, values: Array, name: str) -> Floats:
@@ -92,17 +147,15 @@ def constant_within(groups: Partition, values: Array, name: str) -> Floats:
     differs = looked_up(result, groups.codes) != values
     if differs.any():
         at = differs.argmax()
-        raise DataError(
-            f"Column {quoted(name)} must have one value for all the units that were sampled "
-            f"together, but has both {result[groups.codes[at]]:g} and {values[at]:g}. "
-            "Check strata, psu and the fpc columns."
+        raise DataError.of(
+            "varies_in_group", name=name, first=result[groups.codes[at]], second=values[at]
         )
     return result
 
 
 class Grouped(NamedTuple):
     codes: Array
-    census: Census
+    groups: GroupIndex
 
 
 def grouped(chunk: Chunk, grouping: Grouping, subset: Array | None) -> Grouped:
@@ -116,21 +169,18 @@ def grouped(chunk: Chunk, grouping: Grouping, subset: Array | None) -> Grouped:
 
 
 def _gap(chunk: Chunk, name: str, missing: Array) -> DataError:
-    return DataError(
-        f"Column {quoted(name)} is missing in {chunk.place.describe(int(missing.argmax()))}. "
-        "Clusters and designs need a value for every row: fill it in, or remove the row."
-    )
+    return DataError.of("missing_key", name=name, where=chunk.place.describe(int(missing.argmax())))
 
 
-def _key_column(chunk: Chunk, name: str) -> Categories:
+def _key_column(chunk: Chunk, name: str) -> Keys:
     values = chunk.column(name)
     if isinstance(values, np.ndarray) and values.dtype.kind == "i" and chunk.rows:
         top = int(values.view(values.dtype.str.replace("i", "u")).max())
         if top < min(_SMALL, chunk.rows // 4, np.iinfo(values.dtype).max):
-            return Categories(values, Levels(np.arange(top + 1)))
+            return Keys(values, Levels(np.arange(top + 1)))
         if _SMALL <= top < min(chunk.rows, np.iinfo(values.dtype).max):
-            return Categories(values, Levels(np.arange(top + 1))).compacted()
-    return chunk.categories(name)
+            return Keys(values, Levels(np.arange(top + 1))).compacted()
+    return chunk.keys(name)
 
 
 def _grouped(chunk: Chunk, grouping: Grouping) -> tuple[Grouped, list[tuple[str, Array]]]:
@@ -139,13 +189,14 @@ def _grouped(chunk: Chunk, grouping: Grouping) -> tuple[Grouped, list[tuple[str,
         column = _key_column(chunk, name)
         if column.codes.itemsize < 8 and column.codes.min(initial=0) < 0:
             gaps.append((name, column.codes < 0))
-            values = column.levels.values
-            levels = Levels(values if len(values) else np.array([""], dtype=object))
-            column = Categories(np.maximum(column.codes, 0), levels)
+            levels = column.levels if len(column.levels) else Levels(np.array([""], dtype=object))
+            column = Keys(np.maximum(column.codes, 0), levels)
         columns.append(column)
     if len(columns) == 1 and not grouping.is_design:
-        keys = columns[0].levels.values
-        return Grouped(columns[0].codes, Census(grouping, [keys], np.zeros(len(keys)), [])), gaps
+        codes, levels = columns[0]
+        keys = [Keys(np.arange(len(levels), dtype=np.int32), levels)]
+        return Grouped(codes, GroupIndex(grouping, keys, np.zeros(len(levels)), [])), gaps
+
     groups = _jointly(columns, chunk.rows)
     constants = []
     for name in grouping.constants:
@@ -153,13 +204,9 @@ def _grouped(chunk: Chunk, grouping: Grouping) -> tuple[Grouped, list[tuple[str,
         if np.isnan(values).any():
             raise _gap(chunk, name, np.isnan(values))
         constants.append(constant_within(groups, values, name))
-    census = Census(
-        grouping,
-        [column.levels.values[column.codes[groups.members]] for column in columns],
-        _sizes(groups) if grouping.is_design else np.zeros(groups.size),
-        constants,
-    )
-    return Grouped(groups.codes, census), gaps
+    sizes = _sizes(groups) if grouping.is_design else np.zeros(groups.size)
+    index = GroupIndex(grouping, _keys_of(groups, columns), sizes, constants)
+    return Grouped(groups.codes, index), gaps
 
 
 def _sizes(groups: Partition) -> Array:

@@ -9,17 +9,22 @@ import numpy as np
 
 from .. import _core
 from ..basics import Array, Floats, lazy
-from ..sources.arrays import ArraySource
-from ..sources.columns import readable
-from ..sources.source import Source
-from .blueprint import blueprint_of
+from ..sources import ArraySource, Source, readable
+from .data import ModelData
 from .groups import grouped
-from .recipe import Block, Recipe, batch_of
-from .rows import Rows
-from .totals import Totals
+from .stats import SufficientStats
 
 # Fuller matrices are summed faster as dense slices.
 _MOST_FILLED = 0.25
+
+
+def is_sparse(source: Source) -> bool:
+    if not isinstance(source, ArraySource) or not hasattr(
+        matrix := source.matrix.unconverted, "nnz"
+    ):
+        return False
+    most = min(_MOST_FILLED * matrix.shape[0] * matrix.shape[1], np.iinfo(np.int32).max)
+    return bool(0 < matrix.nnz <= most)
 
 
 def _canonical(matrix: Any) -> Any:
@@ -31,67 +36,62 @@ def _canonical(matrix: Any) -> Any:
     return matrix
 
 
-def sparse_values(
-    solution: _core.Solution, matrix: Any, coefficients: _core.Coefficients
-) -> Floats | None:
-    """A linear function of the constant and the columns, in the solution's units."""
-    if solution.sensitive or solution.transforms_regressors or matrix.dtype.kind not in "fiub":
+def sparse_fitted(solution: _core.Solution, matrix: Any, y: Array | None = None) -> Floats | None:
+    """The fitted values, less `y` if it is given."""
+    if matrix.dtype.kind not in "fiub" or (plain := solution.plain_coefficients()) is None:
         return None
-    by_slot = coefficients.by_slot()
-    values: Floats = np.asarray(_canonical(matrix) @ by_slot[1:-1], np.float64)
-    values += by_slot[0]
-    return values if np.isfinite(values).all() else None
+    shift, intercept, slopes = plain
+    values: Floats = np.asarray(_canonical(matrix) @ slopes, np.float64)
+    values += intercept + shift if y is None else intercept
+    if not np.isfinite(values).all():
+        return None
+    return values if y is None else values - np.subtract(y, shift, dtype=np.float64)
 
 
-class SparseRows(Rows):
-    def __init__(self, source: ArraySource, recipe: Recipe) -> None:
-        super().__init__(source, recipe)
-        self._matrix = _canonical(source.matrix.unconverted)
-        self._vectors = source.vectors_alone()
+class SparseData(ModelData):
+    source: ArraySource
 
     @lazy
-    def _response(self) -> Block:
-        block = Block(self._vectors, blueprint_of(self.recipe.formula, ()), self.recipe.options)
-        block.numbers = [self._vectors.numbers("y")]
-        return block
+    def _matrix(self) -> Any:
+        return _canonical(self.source.matrix.unconverted)
 
-    def _moments(self, batch: _core.Batch) -> _core.Moments | None:
-        matrix = self._matrix
+    @lazy
+    def _vectors(self) -> tuple[list[Array], Array | None]:
+        """The responses and the weights."""
+        vectors, weights = self.source.vectors_alone(), self.spec.options.weights
+        responses = [vectors.numbers("y") for _ in self.spec.formula.responses]
+        return responses, None if weights is None else vectors.numbers(weights)
+
+    def _moments(
+        self, y: list[Array], weights: Array | None, frequency: bool
+    ) -> _core.CrossMoments | None:
+        matrix, options = self._matrix, self.spec.options
         starts, indices = (a.astype(np.int32, copy=False) for a in (matrix.indptr, matrix.indices))
-        values, threads = readable(matrix.data, "X"), self.recipe.options.threads
+        batch = _core.Batch(matrix.shape[0], y, [], weights, None, frequency, options.drop_missing)
+        entries = starts, indices, readable(matrix.data, "X")
         try:
-            return _core.accumulate_sparse(matrix.shape[1], starts, indices, values, batch, threads)
+            return _core.accumulate_sparse(matrix.shape[1], *entries, batch, options.threads)
         except _core.BadValue:
             return None
 
-    def totals(self, exact: bool) -> Totals:
-        if (moments := self._moments(self._response.batch())) is None:
-            return super().totals(exact)
-        grouping = self.recipe.options.grouping
-        census = None if grouping is None else grouped(self._vectors, grouping, None).census
-        return Totals(self._response.blueprint, moments, (), census)
+    def summarize(self, extended: bool = False) -> SufficientStats:
+        if (moments := self._moments(*self._vectors, self.spec.options.frequency)) is None:
+            return super().summarize(extended)
+        grouping, vectors = self.grouping, self.source.vectors_alone()
+        groups = () if grouping is None else (grouped(vectors, grouping, None).groups,)
+        return SufficientStats.of_matrix(self.spec, moments)._replace(groups=groups)
 
     def score_products(self, solution: _core.Solution) -> Floats | None:
         """The sum of u u' by slot, for the scores u = w e x."""
-        residuals = sparse_values(solution, self._matrix, _core.Coefficients.residual(solution))
-        if residuals is None or solution.response_exponent or solution.weight_exponent:
-            return None
-        options, (response,) = self.recipe.options, self._response.numbers
-        given: Array | int = 1 if self._response.weights is None else self._response.weights
+        (y,), given = self._vectors
         with np.errstate(all="ignore"):
-            residuals += np.subtract(response, solution.response_shift, dtype=np.float64)
-            scores = np.where(np.isfinite(residuals), residuals * given, 0)
-            weights = scores * np.nan_to_num(residuals) if options.frequency else scores * scores
-        nothing = np.broadcast_to(0.0, len(weights))
-        moments = self._moments(
-            batch_of([nothing], [], weights, None, options._replace(frequency=False))
-        )
-        return None if moments is None else moments.dense_products()
-
-
-def matrix_rows(source: Source, recipe: Recipe) -> Rows:
-    if isinstance(source, ArraySource) and hasattr(matrix := source.matrix.unconverted, "nnz"):
-        most = min(_MOST_FILLED * matrix.shape[0] * matrix.shape[1], np.iinfo(np.int32).max)
-        if 0 < matrix.nnz <= most:
-            return SparseRows(source, recipe)
-    return Rows(source, recipe)
+            if (residuals := sparse_fitted(solution, self._matrix, y)) is None:
+                return None
+            scores = np.where(
+                np.isfinite(residuals), residuals * (1 if given is None else given), 0
+            )
+            weights = scores * (np.nan_to_num(residuals) if self.spec.options.frequency else scores)
+        if (moments := self._moments([], weights, False)) is None:
+            return None
+        # The response has a slot too, which no coefficient reads.
+        return np.pad(moments.dense_gram(), [(0, 1), (0, 1), (0, 0)])

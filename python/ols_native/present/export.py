@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
+from ..inference.estimates import Estimates
 from ..inference.hypotheses import wald_terms
-from ..inference.prediction import adjusted_means
+from ..inference.means import adjusted_means
 from ..inference.statistics import Statistics
 from ..table import strict
 from .summary import formula_text, tidy
@@ -12,28 +13,23 @@ from .summary import formula_text, tidy
 VERSION = 1
 
 
-def _coefficients(fit: Statistics, alpha: float) -> list[dict[str, Any]]:
-    coding = fit._estimate.coding
-    levels = [coding.levels_of(term.plan, cell) for term in coding.terms for cell in term.cells]
+def _coefficients(fit: Statistics, estimates: Estimates, alpha: float) -> list[dict[str, Any]]:
+    coding = estimates.model.coding
+    levels = [coding.levels_of(term, cell) for term in coding.terms for cell in term.cells]
+    rows, levels = tidy(fit, estimates.model, alpha).to_dicts(), [{}] * coding.intercept + levels
     return [
-        {**row, "levels": own, "aliased": math.isnan(b), "standardized": strict(standardized)}
-        for row, own, b, standardized in zip(
-            tidy(fit, alpha).to_dicts(),
-            [{}] * coding.intercept + levels,
-            fit.params,
-            fit.standardized,
-            strict=True,
-        )
+        {**row, "levels": own, "aliased": math.isnan(b), "standardized": strict(beta)}
+        for row, own, b, beta in zip(rows, levels, fit.params, fit.standardized, strict=True)
     ]
 
 
-def to_dict(fit: Statistics, alpha: float) -> dict[str, Any]:
-    coding, moments = fit._estimate.coding, fit._estimate.totals.moments
-    covariance = fit._covariance
-    f, df_num, df_den = fit._model_test
+def to_dict(fit: Statistics, estimates: Estimates, alpha: float) -> dict[str, Any]:
+    coding, moments = estimates.model.coding, estimates.model.moments
+    covariance = estimates.covariance
+    f, df_num, df_den = estimates.model_test
     overview = {
         "version": VERSION,
-        "formula": formula_text(fit),
+        "formula": formula_text(estimates.model),
         "response": coding.response,
         "alpha": alpha,
         "n": fit.nobs,
@@ -51,12 +47,12 @@ def to_dict(fit: Statistics, alpha: float) -> dict[str, Any]:
         "covariance": {
             "type": covariance.kind,
             "description": covariance.description,
-            "weights": fit._estimate.recipe.options.weights,
-            **(covariance.facts or {}),
+            "weights": estimates.model.options.weights,
+            **covariance.facts,
         },
         "r2": fit.rsquared,
         "adj_r2": fit.rsquared_adj,
-        "sigma": math.sqrt(fit.scale),
+        "sigma": estimates.model.sigma,
         "rss": fit.ssr,
         "log_lik": fit.llf,
         "aic": fit.aic,
@@ -65,16 +61,16 @@ def to_dict(fit: Statistics, alpha: float) -> dict[str, Any]:
     }
     return {
         **strict(overview),
-        "coefficients": _coefficients(fit, alpha),
-        "wald_terms": wald_terms(fit).to_dicts(),
+        "coefficients": _coefficients(fit, estimates, alpha),
+        "wald_terms": wald_terms(estimates).to_dicts(),
         "factors": [
             {
                 "name": factor.name,
                 "column": factor.column,
                 "base": factor.labels[0],
-                "levels": adjusted_means(fit, factor.name, alpha).to_dicts(),
+                "levels": adjusted_means(estimates, factor.name, alpha).to_dicts(),
             }
             for factor in coding.factors_used
         ],
-        "warnings": list(fit.warnings),
+        "warnings": list(map(str, fit.warnings)),
     }

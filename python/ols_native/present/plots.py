@@ -7,15 +7,16 @@ import numpy as np
 
 from ..basics import Floats
 from ..errors import NotAvailableError, require
-from ..formula.expressions import columns_in
+from ..formula import columns_in
 from ..inference.adequacy import standardized_residuals
 from ..inference.distributions import stats
-from ..inference.prediction import adjusted_means, fitted, intervals
+from ..inference.estimates import Estimates
+from ..inference.means import adjusted_means
+from ..inference.prediction import intervals
 from ..inference.residuals import by_row
-from ..inference.statistics import Statistics
 from ..markup import printable
-from ..model.recipe import Block
-from ..sources.arrays import MatrixChunk
+from ..model import ModelChunk
+from ..sources import MatrixChunk
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,10 +47,7 @@ def _axes(given: "Axes | None", height: float = 4.5) -> Any:
 def _dots(given: "Axes | None", labels: list[str], values: Floats) -> Any:
     """One row of (estimate, low, high) for each label, from the top down."""
     if len(labels) > _MOST_ROWS:
-        raise NotAvailableError(
-            f"This plot would have {len(labels):,} rows, and the limit is {_MOST_ROWS}. "
-            "Choose fewer with terms=, or merge levels."
-        )
+        raise NotAvailableError.of("plot_too_long", rows=len(labels), most=_MOST_ROWS)
     axes = _axes(given, 1.3 + 0.24 * len(labels))
     rows = np.arange(len(labels))
     axes.hlines(rows, values[:, 1], values[:, 2], color=_BLUE)
@@ -62,30 +60,30 @@ def _dots(given: "Axes | None", labels: list[str], values: Floats) -> Any:
 
 
 def coefficients(
-    fit: Statistics, terms: list[str] | None, alpha: float, given: "Axes | None"
+    estimates: Estimates, terms: list[str] | None, alpha: float, given: "Axes | None"
 ) -> "Figure":
-    coding = fit._estimate.coding
-    values = np.column_stack([fit.params, fit.conf_int(alpha)])
+    coding = estimates.model.coding
+    interval = estimates.interval(estimates.params, estimates.standard_errors(), alpha)
+    values = np.column_stack([estimates.params, *interval.values()])
     blank = [math.nan] * 3
     labels: list[str] = []
     rows: list[Any] = []
     headings, bases = [], []
     for term in coding.terms_named(terms):
-        plan = term.plan
         headings.append(len(labels))
-        labels.append(plan.name)
-        if plan.own_factors or len(term.cells) > 1:
+        labels.append(term.name)
+        if term.own_factors or len(term.cells) > 1:
             rows.append(blank)
-            if len(plan.factors) == 1 and plan.own_factors and (0,) not in term.cells[:1]:
+            if term.is_main_factor and (0,) not in term.cells[:1]:
                 bases.append(len(labels))
-                labels.append(f"{coding.factors[plan.factors[0]].labels[0]} (base)")
+                labels.append(f"{coding.factors[term.factors[0]].labels[0]} (base)")
                 rows.append(blank)
             for cell in term.cells:
-                levels = coding.levels_of(plan, cell).values()
-                labels.append(", ".join(levels) or coding.name_of(plan, cell))
+                levels = coding.levels_of(term, cell).values()
+                labels.append(", ".join(levels) or coding.name_of(term, cell))
         rows += list(values[term.span])
     if not labels:
-        raise NotAvailableError("The model has only an intercept, so there is nothing to plot.")
+        raise NotAvailableError.of("nothing_to_plot")
     axes = _dots(given, labels, np.array(rows))
     axes.axvline(0, color=_GREY, linewidth=0.8, zorder=0)
     axes.plot([0] * len(bases), bases, "o", color=_GREY, markerfacecolor="white", markersize=4.5)
@@ -97,8 +95,8 @@ def coefficients(
     return figure
 
 
-def means(fit: Statistics, factor: str, alpha: float, given: "Axes | None") -> "Figure":
-    table = adjusted_means(fit, factor, alpha)
+def means(estimates: Estimates, factor: str, alpha: float, given: "Axes | None") -> "Figure":
+    table = adjusted_means(estimates, factor, alpha)
     labels = [f"{level} (n = {n:,})" for level, n in zip(table["level"], table["n"], strict=True)]
     axes = _dots(
         given, labels, np.column_stack([table[c] for c in ("estimate", "ci_low", "ci_high")])
@@ -127,9 +125,8 @@ def _cloud(axes: Any, x: Floats, y: Floats) -> None:
         axes.plot(x, y, ".", color=_BLUE, alpha=max(0.25, min(0.8, 300 / len(x))))
     else:
         rows, y_edges = _bins(y, 120)
-        counts = np.bincount(rows * side + columns, minlength=side * (len(y_edges) - 1)).reshape(
-            -1, side
-        )
+        counts = np.bincount(rows * side + columns, minlength=side * (len(y_edges) - 1))
+        counts = counts.reshape(-1, side)
         shade = np.log(np.where(counts > 0, counts, np.nan))
         top = max(np.nanmax(shade), 1)
         axes.pcolormesh(
@@ -141,19 +138,13 @@ def _cloud(axes: Any, x: Floats, y: Floats) -> None:
     )
     full = sizes >= 30
     if full.sum() > 1:
-        axes.plot(
-            x_sums[full] / sizes[full],
-            y_sums[full] / sizes[full],
-            "o",
-            markersize=3.5,
-            color=_ORANGE,
-            label="local mean",
-        )
+        local = x_sums[full] / sizes[full], y_sums[full] / sizes[full]
+        axes.plot(*local, "o", markersize=3.5, color=_ORANGE, label="local mean")
         axes.legend(framealpha=0.9, loc="upper right")
 
 
-def residuals(fit: Statistics) -> "Figure":
-    values, means = standardized_residuals(fit, *fitted(fit._estimate))
+def residuals(estimates: Estimates) -> "Figure":
+    values, means = standardized_residuals(estimates, estimates.model.fitted_form)
     figure: Figure = _figure(12, 4)
     against, quantiles, histogram = (_axes(axes) for axes in figure.subplots(1, 3))
     _cloud(against, means, values)
@@ -164,22 +155,14 @@ def residuals(fit: Statistics) -> "Figure":
     n, normal = len(values), stats().norm
     values.sort()
     reach = normal.isf(0.5 / n)
-    ranks = (
-        np.arange(n)
-        if n <= 500
-        else np.unique((normal.cdf(np.linspace(-reach, reach, 500)) * n).astype(int))
-    )
+    spaced = np.unique((normal.cdf(np.linspace(-reach, reach, 500)) * n).astype(int))
+    ranks = np.arange(n) if n <= 500 else spaced
     quantiles.plot([-reach, reach], [-reach, reach], color=_GREY, linewidth=0.8)
     quantiles.plot(normal.ppf((ranks + 0.5) / n), values[ranks], ".", color=_BLUE)
     quantiles.set(title="Normal Q-Q", xlabel="Normal quantile", ylabel="Standardized residual")
     edges = _bins(values[[0, -1]], min(80, math.isqrt(n) + 1))[1]
-    histogram.stairs(
-        np.diff(values.searchsorted(edges)) / (n * np.diff(edges)),
-        edges,
-        fill=True,
-        color=_BLUE,
-        alpha=0.6,
-    )
+    density = np.diff(values.searchsorted(edges)) / (n * np.diff(edges))
+    histogram.stairs(density, edges, fill=True, color=_BLUE, alpha=0.6)
     grid = np.linspace(edges[0], edges[-1], 400)
     histogram.plot(grid, normal.pdf(grid), color=_ORANGE, label="normal")
     histogram.legend(framealpha=0.9)
@@ -187,39 +170,29 @@ def residuals(fit: Statistics) -> "Figure":
     return figure
 
 
-def _points(name: str, block: Block) -> list[Floats]:
-    blueprint, chunk = block.blueprint, block.chunk
+def _points(name: str, rows: ModelChunk) -> list[Floats]:
+    chunk = rows.chunk
     if isinstance(chunk, MatrixChunk):
-        x, y = chunk.regressors[0].ravel(), block.numbers[-1]
+        x, y = chunk.regressors[0].ravel(), rows.numbers[-1]
     else:
-        x, y = chunk.numbers(name), block.numbers[blueprint.direct]
-    return [np.where(block.complete_rows(), x.astype(float), np.nan), y.astype(float)]
+        x, y = chunk.numbers(name), rows.numbers[rows.resolved.direct]
+    return [np.where(rows.used_rows(), x.astype(float), np.nan), np.asarray(y, float)]
 
 
-def line(fit: Statistics, alpha: float, given: "Axes | None") -> "Figure":
-    estimate, coding = fit._estimate, fit._estimate.coding
-    names = {n for term in coding.terms for v in term.plan.variables for n in columns_in(v)}
+def line(estimates: Estimates, alpha: float, given: "Axes | None") -> "Figure":
+    coding = estimates.model.coding
+    names = {n for term in coding.terms for v in term.variables for n in columns_in(v)}
     if len(names) != 1 or coding.factors_used:
-        raise NotAvailableError(
-            "A regression line needs a model with one numeric column on the right. "
-            "Use plot_coefficients or plot_means for this one."
-        )
+        raise NotAvailableError.of("line_needs_one_column")
     (name,) = names
-    x, y = by_row(estimate, lambda block: _points(name, block)).values
+    x, y = by_row(estimates.model, lambda rows: _points(name, rows)).values
     grid = np.linspace(x.min(), x.max(), 200)
-    band = intervals(fit, {name: grid}, alpha)
+    band = intervals(estimates, {name: grid}, alpha)
     axes, percent = _axes(given), f"{100 * (1 - alpha):g}%"
     _cloud(axes, x, y)
     axes.plot(grid, band["fit"], color="black", label="fit")
-    axes.fill_between(
-        grid,
-        band["ci_low"],
-        band["ci_high"],
-        color=_ORANGE,
-        alpha=0.35,
-        linewidth=0,
-        label=f"{percent} for the mean",
-    )
+    shade = {"color": _ORANGE, "alpha": 0.35, "linewidth": 0, "label": f"{percent} for the mean"}
+    axes.fill_between(grid, band["ci_low"], band["ci_high"], **shade)
     if "pi_low" in band.columns:
         axes.plot(grid, band["pi_low"], "--", color=_GREY, label=f"{percent} for a new row")
         axes.plot(grid, band["pi_high"], "--", color=_GREY)

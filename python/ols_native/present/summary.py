@@ -4,103 +4,76 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..errors import counted, listing
+from ..inference.estimates import Estimates
 from ..inference.hypotheses import wald_terms
 from ..inference.statistics import Statistics
-from ..markup import Grid, render
+from ..markup import Grid, Rendered
+from ..solver import SolvedModel
 from ..table import Table, formatted
 
 _MOST_LEVELS_SHOWN = 60
 
 
-class Summary:
-    """Prints as text, and renders as HTML in a notebook."""
-
+class Summary(Rendered):
     def __init__(self, grids: Sequence[Grid]) -> None:
         self._grids = grids
 
-    def to_text(self) -> str:
-        return render(self._grids, "text")
-
-    def to_html(self) -> str:
-        return render(self._grids, "html")
-
-    def to_markdown(self) -> str:
-        return render(self._grids, "markdown")
-
-    def to_latex(self) -> str:
-        return render(self._grids, "latex")
-
-    __repr__ = to_text
-    _repr_html_ = to_html
+    def grids(self, brief: bool) -> Sequence[Grid]:
+        return self._grids
 
     def __contains__(self, text: str) -> bool:
         return text in self.to_text()
 
 
-def tidy(fit: Statistics, alpha: float) -> Table:
-    coding = fit._estimate.coding
-    terms = [name for term in coding.terms for name in [term.plan.name] * len(term.cells)]
+def tidy(fit: Statistics, model: SolvedModel, alpha: float) -> Table:
+    coding = model.coding
+    terms = [name for term in coding.terms for name in [term.name] * len(term.cells)]
+    columns = {"name": fit.names, "term": ["Intercept"] * coding.intercept + terms}
+    tests = {"estimate": fit.params, "se": fit.bse, "t": fit.tvalues, "p": fit.pvalues}
     low, high = fit.conf_int(alpha).T
-    return Table(
-        {
-            "name": fit.names,
-            "term": ["Intercept"] * coding.intercept + terms,
-            "estimate": fit.params,
-            "se": fit.bse,
-            "t": fit.tvalues,
-            "p": fit.pvalues,
-            "ci_low": low,
-            "ci_high": high,
-        }
-    )
+    return Table({**columns, **tests, "ci_low": low, "ci_high": high})
 
 
-def formula_text(fit: Statistics) -> str:
-    terms = tuple(term.plan.variables for term in fit._estimate.coding.terms)
-    return fit._estimate.recipe.formula._replace(terms=terms).text()
+def formula_text(model: SolvedModel) -> str:
+    return model.spec.formula._replace(terms=tuple(t.variables for t in model.coding.terms)).text()
 
 
-def _rows_left_out(fit: Statistics) -> Iterator[tuple[str, str]]:
-    moments = fit._estimate.totals.moments
+def _rows_left_out(fit: Statistics, estimates: Estimates) -> Iterator[tuple[str, str]]:
+    moments = estimates.model.moments
     if fit.n_dropped:
         columns = ", ".join(f"{name} {count:,}" for name, count in fit.dropped.items())
         yield "Dropped", f"{counted(fit.n_dropped, 'row')} with missing values ({columns})"
     if moments.zero_weight:
         yield "Zero weight", counted(moments.zero_weight, "row")
     if outside := moments.rows - moments.in_subset:
-        keep = fit._estimate.recipe.options.keep
+        keep = estimates.model.options.keep
         kept = "; ".join(f"{name} is {listing(values)}" for name, values in keep)
         yield "Outside subset", counted(outside, "row") + (f" (kept: {kept})" if keep else "")
 
 
-def _design(fit: Statistics) -> Iterator[tuple[str, str]]:
-    facts = fit._covariance.facts or {}
-    nouns = {
-        "n_strata": ("stratum", "strata"),
-        "n_psus": ("PSU", ""),
-        "n_replicates": ("replicate", ""),
-    }
-    if fit._covariance.from_design:
+def _design(estimates: Estimates) -> Iterator[tuple[str, str]]:
+    facts = estimates.covariance.facts
+    nouns = {"n_strata": ("stratum", "strata"), "n_psus": ("PSU",), "n_replicates": ("replicate",)}
+    if estimates.covariance.from_design:
         parts = [counted(facts[key], *words) for key, words in nouns.items() if key in facts]
         yield "Design", f"{', '.join(parts)}, {facts['df_design']:,} design df"
         yield "Population size", f"{facts['sum_weights']:,.0f}"
 
 
-def _facts(fit: Statistics) -> Iterator[tuple[str, str]]:
-    options = fit._estimate.recipe.options
+def _facts(fit: Statistics, estimates: Estimates) -> Iterator[tuple[str, str]]:
+    options = estimates.model.options
     yield "Observations", f"{fit.nobs:,}"
-    yield from _rows_left_out(fit)
+    yield from _rows_left_out(fit, estimates)
     if options.weights is not None:
         yield "Frequencies" if options.frequency else "Weights", options.weights
-    yield "Standard errors", fit._covariance.description
-    yield from _design(fit)
+    yield "Standard errors", estimates.covariance.description
+    yield from _design(estimates)
     if not math.isnan(fit.rsquared):
-        name = "R²" if fit._estimate.solution.spans_constant else "R² (uncentred)"
+        name = "R²" if estimates.model.solution.spans_constant else "R² (uncentred)"
         yield name, f"{fit.rsquared:.4f} (adjusted {fit.rsquared_adj:.4f})"
-    if fit.df_resid and not fit._covariance.from_design:
-        spread = math.sqrt(fit._variance) * 2.0 ** (fit._squares_exponent // 2)
-        yield "Residual s.d.", f"{formatted(spread)} on {fit.df_resid:,} df"
-    f, df_num, df_den = fit._model_test
+    if fit.df_resid and not estimates.covariance.from_design:
+        yield "Residual s.d.", f"{formatted(estimates.model.sigma)} on {fit.df_resid:,} df"
+    f, df_num, df_den = estimates.model_test
     if not math.isnan(f):
         p = formatted(fit.f_pvalue, "p")
         relation = f"< {p[1:]}" if p.startswith("<") else f"= {p}"
@@ -109,21 +82,21 @@ def _facts(fit: Statistics) -> Iterator[tuple[str, str]]:
         yield "Log-likelihood", f"{fit.llf:,.1f} (AIC {fit.aic:,.1f}, BIC {fit.bic:,.1f})"
 
 
-def _coefficients(fit: Statistics, alpha: float) -> Grid:
-    coding = fit._estimate.coding
-    numbers = tidy(fit, alpha).grid().rows
+def _coefficients(fit: Statistics, estimates: Estimates, alpha: float) -> Grid:
+    coding = estimates.model.coding
+    numbers = tidy(fit, estimates.model, alpha).grids(brief=False)[0].rows
     rows = [[name, estimate or "aliased", *rest, ""] for name, _, estimate, *rest in numbers]
     shown, notes = rows[: coding.intercept], []
     for term in coding.terms:
         own = rows[term.span]
-        if len(term.plan.factors) == 1 and term.plan.own_factors:
-            factor = coding.factors[term.plan.factors[0]]
+        if term.is_main_factor:
+            factor = coding.factors[term.factors[0]]
             if len(own) < len(factor.codes):
-                own.insert(0, [coding.name_of(term.plan, (0,)), "base", *[""] * 6])
+                own.insert(0, [coding.name_of(term, (0,)), "base", *[""] * 6])
             for row, count in zip(own, factor.counts, strict=True):
                 row[-1] = f"{count:,}"
         if len(own) > _MOST_LEVELS_SHOWN:
-            notes.append(f"{term.plan.name} has {len(own):,} rows here; tidy() lists them all.")
+            notes.append(f"{term.name} has {len(own):,} rows here; tidy() lists them all.")
             own = [*own[:10], ["...", *[""] * 7]]
         shown += own
     for at, factor in enumerate(coding.factors):
@@ -141,14 +114,14 @@ def _coefficients(fit: Statistics, alpha: float) -> Grid:
     )
 
 
-def summary(fit: Statistics, alpha: float) -> Summary:
-    title = formula_text(fit)
+def summary(fit: Statistics, estimates: Estimates, alpha: float) -> Summary:
+    title = formula_text(estimates.model)
     title = title if len(title) <= 200 else f"{title[:200].rpartition(' + ')[0]} + ..."
-    grids = [Grid(f"Least squares: {title}", [], list(_facts(fit)), [False, False])]
-    grids.append(_coefficients(fit, alpha))
-    coding = fit._estimate.coding
+    grids = [Grid(f"Least squares: {title}", [], list(_facts(fit, estimates)), [False, False])]
+    grids.append(_coefficients(fit, estimates, alpha))
+    coding = estimates.model.coding
     if coding.factors_used or any(len(term.cells) > 1 for term in coding.terms):
-        grids.append(wald_terms(fit).grid())
+        grids += wald_terms(estimates).grids(brief=False)
     if fit.warnings:
         grids.append(Grid("", [], [], [], [f"Warning: {note}" for note in fit.warnings]))
     return Summary(grids)

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..basics import Array
+from ..basics import Array, lazy
 from ..errors import DataError
-from .categories import Categories
 from .columns import Column, is_masked, library_of, read_column, readable
-from .source import Chunk, Needs, Place, Source
+from .keys import Keys
+from .roles import Chunk, Place, Roles
+from .source import Source
 from .tables import is_table, require_same_index, table_source
 
 # Matrices that need converting are read in slices of about this many values.
@@ -53,17 +54,14 @@ class Matrix:
         self.rows, self.width = source.chunk.rows, len(self.names)
         for name in self.names:
             column = source.chunk.column(name)
-            if isinstance(column, Categories) and column.levels.values.dtype != bool:
-                raise DataError(
-                    f"Column {name!r} of {self.role} holds categories or text. Use ols.lm with a "
-                    "formula, which codes them for you, or convert the column to numbers."
-                )
+            if isinstance(column, Keys) and column.levels.values.dtype != bool:
+                raise DataError.of("text_in_matrix", name=name, role=self.role)
         self.parts = [source.chunk.numbers(name) for name in self.names]
         self.parts.append(np.empty((self.rows, 0)))
 
     def _from_array(self, array: Array) -> None:
         if array.ndim not in (1, 2):
-            raise DataError(f"{self.role} must have one or two axes, but has shape {array.shape}.")
+            raise DataError.of("matrix_axes", role=self.role, shape=array.shape)
         array = array[:, None] if array.ndim == 1 else array
         self.rows, self.width = array.shape
         if array.dtype.kind in "OUST":
@@ -95,7 +93,7 @@ def as_array(values: Any, role: str) -> Array:
     try:
         array: Array = np.asanyarray(values)
     except ValueError:
-        raise DataError(f"The rows of {role} differ in length.") from None
+        raise DataError.of("ragged_matrix", role=role) from None
     return array
 
 
@@ -109,7 +107,7 @@ def read_vector(values: Any, role: str) -> Column:
     if is_table(values):
         source = table_source(values)
         if len(source.names()) != 1:
-            raise DataError(f"{role} must be one column, but has {len(source.names())}.")
+            raise DataError.of("not_one_column", role=role, count=len(source.names()))
         return source.chunk.column(source.names()[0])
     if library_of(values) == "scipy":
         values = values.toarray()
@@ -121,48 +119,33 @@ def read_vector(values: Any, role: str) -> Column:
 
 
 def _sliced(column: Column, rows: slice) -> Column:
-    return (
-        column._replace(codes=column.codes[rows])
-        if isinstance(column, Categories)
-        else column[rows]
-    )
+    return Keys(column.codes[rows], column.levels) if isinstance(column, Keys) else column[rows]
 
 
 class ArraySource(Source):
-    def __init__(
-        self,
-        X: Any,
-        vectors: Mapping[str, Any],
-        place: Place = Place(),  # noqa: B008
-    ) -> None:
+    def __init__(self, X: Any, vectors: Mapping[str, Any], place: Place = Place()) -> None:
         self.given = (X, vectors)
         self.place = place
-        self._matrix: Matrix | None = None
         self._whole: Chunk | None = None
 
-    @property
+    @lazy
     def matrix(self) -> Matrix:
         """Reads and checks the arguments on first use, which a plain fit may never need."""
-        if self._matrix is None:
-            X, vectors = self.given
-            require_same_index([("X", X), *vectors.items()])
-            matrix = Matrix(X)
-            self._vectors = {role: read_vector(values, role) for role, values in vectors.items()}
-            for role, column in self._vectors.items():
-                rows = len(column.codes if isinstance(column, Categories) else column)
-                if rows != matrix.rows:
-                    raise DataError(f"X has {matrix.rows:,} rows, but {role} has {rows:,}.")
-            self.in_memory = matrix.parts is not None
-            self._matrix = matrix
-        return self._matrix
-
-    def add_vector(self, role: str, column: Column) -> None:
-        self._vectors[role] = column
+        X, vectors = self.given
+        require_same_index([("X", X), *vectors.items()])
+        matrix = Matrix(X)
+        self._vectors = {role: read_vector(values, role) for role, values in vectors.items()}
+        for role, column in self._vectors.items():
+            rows = len(column.codes if isinstance(column, Keys) else column)
+            if rows != matrix.rows:
+                raise DataError.of("rows_differ", x=matrix.rows, role=role, rows=rows)
+        self.in_memory = matrix.parts is not None
+        return matrix
 
     def vectors_alone(self) -> Chunk:
         return Chunk(self.matrix.rows, self._vectors.__getitem__, self.place)
 
-    def chunks(self, needs: Needs) -> Iterator[Chunk]:
+    def chunks(self, roles: Roles) -> Iterator[Chunk]:
         if self._whole is not None:
             yield self._whole
             return
@@ -172,3 +155,19 @@ class ArraySource(Source):
             chunk = MatrixChunk(parts, vectors, place)
             self._whole = chunk if self.in_memory else None
             yield chunk
+
+
+def matrix_like(names: list[str], new: Any) -> Source:
+    """New rows for a fit of these columns, matched by name where both sides have names."""
+    if isinstance(new, list | tuple | np.ndarray) and not is_table(new) and len(names) > 1:
+        new = np.atleast_2d(as_array(new, "X"))
+    source = ArraySource([new] if np.isscalar(new) else new, {})
+    matrix = source.matrix
+    if matrix.names is not None and names != [f"x{j + 1}" for j in range(len(names))]:
+        matrix.table.require(names)
+        matrix.select(names)
+    elif matrix.names is not None and sorted(matrix.names) == sorted(names):
+        matrix.select(names)
+    elif matrix.width != len(names):
+        raise DataError.of("prediction_width", width=matrix.width, needed=len(names))
+    return source

@@ -9,10 +9,10 @@ import numpy as np
 
 from .. import _core
 from ..basics import Array
-from ..errors import DataError, quoted
-from .categories import Categories, booleans, encoded, encoded_text, objects, pooled
+from ..errors import DataError
+from .keys import Keys, booleans, encoded_text, is_missing, objects, pooled
 
-Column = Array | Categories
+Column = Array | Keys
 
 
 def library_of(value: object) -> str:
@@ -53,18 +53,13 @@ def readable(array: Array, name: str) -> Array:
 
 
 def _unusable(name: str, what: object, is_time: bool) -> DataError:
-    way_out = (
-        "Convert it to a number, such as days since a start date, or to a category."
-        if is_time
-        else "Convert it to real numbers or to text."
-    )
-    return DataError(f"Column {quoted(name)} holds {what}, which a model cannot use. {way_out}")
+    return DataError.of("time_column" if is_time else "unusable_column", name=name, what=str(what))
 
 
 def _from_numpy(values: Any, name: str) -> Column:
     array = np.asanyarray(values) if hasattr(values, "__array__") else _from_sequence(values, name)
     if array.ndim != 1:
-        raise DataError(f"Column {quoted(name)} must have one axis, but has shape {array.shape}.")
+        raise DataError.of("column_axes", name=name, shape=array.shape)
     kind = array.dtype.kind
     if kind not in "bOUST":
         return readable(array, name)
@@ -74,37 +69,36 @@ def _from_numpy(values: Any, name: str) -> Column:
         return booleans(array.view(np.int8))
     if kind in "OT":
         return _from_objects(array.astype(object, copy=False), name)
-    categories = encoded(array)
-    values = categories.levels.values
-    return pooled(categories.codes, (np.char.decode(values) if kind == "S" else values).tolist())
+    codes, first_rows = _core.encode_items(array)
+    values = array[first_rows]
+    return pooled(codes, (np.char.decode(values) if kind == "S" else values).tolist())
 
 
 def _from_sequence(values: Any, name: str) -> Array:
     if isinstance(values, str | bytes | set | dict) or not hasattr(values, "__len__"):
-        raise TypeError(f"Column {quoted(name)} must be an array, not {type(values).__name__}.")
+        raise TypeError(f"Column {name!r} must be an array, not {type(values).__name__}.")
     array = np.asarray(values, dtype=object if any(type(v) is str for v in values[:1]) else None)
     # NumPy would turn a NaN among text into the text 'nan'.
     return np.asarray(values, dtype=object) if array.dtype.kind == "U" else array
 
 
 def _from_objects(array: Array, name: str) -> Column:
-    try:
-        categories = encoded(array)
-    except TypeError:
-        raise _unusable(name, "lists or other containers", False) from None
-    values = categories.levels.values.tolist()
-    types = set(map(type, values))
-    if values and all(issubclass(cls, bool | np.bool_) for cls in types):
-        return categories.recoded(values, booleans(categories.codes).levels)
+    codes, first_rows = _core.encode_items(array)
+    values = [
+        v if type(v) is str or not is_missing(v) else None for v in array[first_rows].tolist()
+    ]
+    types = set(map(type, values)) - {type(None)}
+    if types and all(issubclass(cls, bool | np.bool_) for cls in types):
+        return booleans(np.array([-1 if v is None else v for v in values], np.int8)[codes])
     if all(issubclass(cls, numbers.Number | np.bool_) for cls in types):
         if any(issubclass(cls, complex | np.complexfloating) for cls in types):
             raise _unusable(name, "complex numbers", False)
-        return np.array([*values, np.nan], dtype=np.float64)[categories.codes]
+        return np.array(values, dtype=np.float64)[codes]
     for cls in types:
         if not issubclass(cls, str | numbers.Real):
             is_time = issubclass(cls, datetime.date | datetime.time | datetime.timedelta)
             raise _unusable(name, f"{cls.__name__} objects", is_time or cls.__name__ == "Period")
-    return categories if types == {str} else pooled(categories.codes, [str(v) for v in values])
+    return pooled(codes, values if types == {str} else [v if v is None else str(v) for v in values])
 
 
 def _from_pandas(series: Any, name: str) -> Column:

@@ -2,7 +2,7 @@
 
 import functools
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import dask
@@ -12,34 +12,38 @@ from ..basics import T
 from ..errors import DataError
 from .arrays import ArraySource
 from .columns import library_of
-from .source import Chunk, Needs, Place, Source
+from .roles import Chunk, Place, Roles
+from .source import Source
 from .tables import table_source
 
 _FAN_IN = 8
 
 
 class _Job:
-    """A plain object, so that Dask does not search what it holds for tasks."""
+    """One pass. It is a task of its own, so that a worker receives it once for all partitions."""
 
     def __init__(
-        self, needs: Needs, summarize: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]
+        self, roles: Roles, summarize: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]
     ) -> None:
-        self.needs, self.summarize, self.merge = needs, summarize, merge
+        self.roles, self.summarize, self.merge = roles, summarize, merge
 
     def of_frame(self, at: int, frame: Any) -> Any:
         return self.summarize(table_source(frame, _place(at)).chunk)
 
-    def of_arrays(self, at: int, roles: Sequence[str], X: Any, *vectors: Any) -> Any:
-        source = ArraySource(X, dict(zip(roles, vectors, strict=True)), _place(at))
-        return source.fold(self.needs, self.summarize, self.merge)
+    def of_arrays(self, at: int, names: Sequence[str], X: Any, *vectors: Any) -> Any:
+        source = ArraySource(X, dict(zip(names, vectors, strict=True)), _place(at))
+        return source.map_reduce(self.roles, self.summarize, self.merge)
 
     def combine(self, *parts: Any) -> Any:
         return functools.reduce(self.merge, parts)
 
-    def run(self, tasks: list[Any]) -> Any:
-        combine = _task(self.combine, "ols-add")
+    def run(self, method: Callable[..., Any], partitions: Iterable[Sequence[Any]]) -> Any:
+        job = dask.delayed(self, name=f"ols-job-{uuid.uuid4().hex}", traverse=False)
+        summarize, combine = _task(method, "ols-sum"), _task(_Job.combine, "ols-add")
+        tasks = [summarize(job, at, *parts) for at, parts in enumerate(partitions)]
         while len(tasks) > 1:
-            tasks = [combine(*tasks[at : at + _FAN_IN]) for at in range(0, len(tasks), _FAN_IN)]
+            starts = range(0, len(tasks), _FAN_IN)
+            tasks = [combine(job, *tasks[at : at + _FAN_IN]) for at in starts]
         return tasks[0].compute()
 
 
@@ -61,11 +65,11 @@ class DaskFrame(Source):
     def names(self) -> Sequence[str]:
         return [str(key) for key in self._frame.columns]
 
-    def fold(self, needs: Needs, summarize: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
-        job = _Job(needs, summarize, merge)
-        partitions = self._frame[[self._keys[name] for name in needs.columns]].to_delayed()
-        task = _task(job.of_frame, "ols-sum")
-        result: T = job.run([task(at, partition) for at, partition in enumerate(partitions)])
+    def map_reduce(
+        self, roles: Roles, summarize: Callable[[Chunk], T], merge: Callable[[T, T], T]
+    ) -> T:
+        partitions = self._frame[[self._keys[name] for name in roles.columns]].to_delayed()
+        result: T = _Job(roles, summarize, merge).run(_Job.of_frame, zip(partitions))
         return result
 
 
@@ -75,32 +79,29 @@ class DaskArrays(Source):
     def __init__(self, X: Any, vectors: Mapping[str, Any]) -> None:
         self.columns = [str(key) for key in X.columns] if hasattr(X, "columns") else None
         if X.ndim not in (1, 2):
-            raise DataError(f"X must have one or two axes, but has {X.ndim}.")
+            raise DataError.of("matrix_axes", role="X", shape=X.shape)
         self.width = 1 if X.ndim == 1 else int(X.shape[1])
-        self._roles = list(vectors)
+        self._names = list(vectors)
         blocks = _blocks(X)
         self._blocks = [blocks, *(_blocks(_like(X, v, role)) for role, v in vectors.items())]
-        for role, parts in zip(self._roles, self._blocks[1:], strict=True):
+        for role, parts in zip(self._names, self._blocks[1:], strict=True):
             if len(parts) != len(blocks):
-                raise DataError(f"X has {len(blocks)} partitions, but {role} has {len(parts)}.")
+                raise DataError.of("partitions_differ", x=len(blocks), role=role, count=len(parts))
 
-    def fold(self, needs: Needs, summarize: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
-        job = _Job(needs, summarize, merge)
-        task = _task(job.of_arrays, "ols-sum")
-        parts = enumerate(zip(*self._blocks, strict=True))
-        result: T = job.run([task(at, self._roles, *blocks) for at, blocks in parts])
+    def map_reduce(
+        self, roles: Roles, summarize: Callable[[Chunk], T], merge: Callable[[T, T], T]
+    ) -> T:
+        partitions = ((self._names, *blocks) for blocks in zip(*self._blocks, strict=True))
+        result: T = _Job(roles, summarize, merge).run(_Job.of_arrays, partitions)
         return result
 
 
 def _blocks(collection: Any) -> list[Any]:
     if not hasattr(collection, "rechunk"):
         return list(collection.to_delayed())
-    whole_rows = (
-        collection
-        if collection.npartitions == collection.numblocks[0]
-        else collection.rechunk({1: -1})
-    )
-    return list(whole_rows.to_delayed().ravel())
+    if collection.npartitions != collection.numblocks[0]:
+        collection = collection.rechunk({1: -1})
+    return list(collection.to_delayed().ravel())
 
 
 def _like(X: Any, vector: Any, role: str) -> Any:
@@ -109,9 +110,7 @@ def _like(X: Any, vector: Any, role: str) -> Any:
     is_dask = library_of(vector) == "dask"
     if np.isnan(lengths).any() or (is_dask and not hasattr(vector, "chunks")):
         if not is_dask:
-            raise DataError(
-                f"X's partitions have unknown lengths, so {role} must be a Dask collection too."
-            )
+            raise DataError.of("unknown_lengths", role=role)
         return vector
     if not is_dask:
         import dask.array
@@ -123,5 +122,5 @@ def _like(X: Any, vector: Any, role: str) -> Any:
     if np.isnan(vector.shape[0]):
         return vector
     if vector.shape[0] != sum(lengths):
-        raise DataError(f"X has {sum(lengths):,} rows, but {role} has {vector.shape[0]:,}.")
+        raise DataError.of("rows_differ", x=sum(lengths), role=role, rows=vector.shape[0])
     return vector.rechunk({0: lengths})

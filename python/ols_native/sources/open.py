@@ -1,15 +1,23 @@
-"""The source for whatever a user passes as data."""
+"""The source for whatever a user passes as data. A new kind is a `Source`, and a line below."""
 
+import importlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..errors import require
 from .arrays import ArraySource
 from .columns import library_of
 from .files.scan import Scan
 from .source import Source
 from .tables import is_table, table_source
+
+# A test of the data, then the module and the function that open them. Modules load on first use.
+_SOURCES: list[tuple[Callable[[Any], bool], str, str]] = [
+    (lambda data: isinstance(data, str | os.PathLike | Scan), ".files.source", "FileSource"),
+    (lambda data: library_of(data) == "dask" and hasattr(data, "columns"), ".dask", "DaskFrame"),
+    (lambda data: hasattr(data, "collect_batches"), ".streams", "stream_source"),
+    (lambda data: hasattr(data, "__arrow_c_stream__"), ".streams", "stream_source"),
+]
 
 
 def open_source(data: Any) -> Source:
@@ -20,20 +28,10 @@ def open_source(data: Any) -> Source:
         data = {name: [row.get(name) for row in data] for name in names}
     if is_table(data):
         return table_source(data)
-    if isinstance(data, str | os.PathLike | Scan):
-        require("polars", "files")
-        from .files.source import FileSource
-
-        return FileSource(data if isinstance(data, Scan) else Scan(data))
-    if library_of(data) == "dask" and hasattr(data, "columns"):
-        from .dask import DaskFrame
-
-        return DaskFrame(data)
-    if hasattr(data, "collect_batches") or hasattr(data, "__arrow_c_stream__"):
-        require("polars", "files")
-        from .streams import stream_source
-
-        return stream_source(data)
+    for accepts, module, opener in _SOURCES:
+        if accepts(data):
+            source: Source = getattr(importlib.import_module(module, __package__), opener)(data)
+            return source
     raise TypeError(
         "data must be a pandas, polars or pyarrow table, a dict of arrays, a lazy frame, an Arrow "
         f"stream, a file path or a Dask frame, not {type(data).__name__}."

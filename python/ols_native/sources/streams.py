@@ -7,11 +7,13 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import polars as pl
-
-from ..errors import DataError
-from .source import Chunk, Needs, Place, Source
+from ..errors import DataError, require
+from .roles import Chunk, Place, Roles
+from .source import Source
 from .tables import table_source
+
+require("polars", "files")
+import polars as pl  # noqa: E402
 
 BATCH_ROWS = 1 << 18
 
@@ -30,9 +32,9 @@ class _Frames(Source):
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         raise NotImplementedError
 
-    def chunks(self, needs: Needs) -> Iterator[Chunk]:
+    def chunks(self, roles: Roles) -> Iterator[Chunk]:
         first = 0
-        for frame in self.frames(needs.columns or self.names()[:1]):
+        for frame in self.frames(roles.columns or self.names()[:1]):
             yield table_source(frame, Place(first, first)).chunk
             first += frame.height
 
@@ -50,8 +52,8 @@ class Query(_Frames):
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         return batches_of(self._query.select(pl.nth(self._names.index(name)) for name in columns))
 
-    def rereadable(self, needs: Needs) -> Source:
-        return _Spool(self, needs.columns) if self.one_shot else self
+    def rereadable(self, roles: Roles) -> Source:
+        return _Spool(self, roles.columns) if self.one_shot else self
 
 
 class _Spool(_Frames):
@@ -70,9 +72,7 @@ class _Spool(_Frames):
             try:
                 self._extents.append((self._file.tell(), self._file.write(buffer.getbuffer())))
             except OSError as error:
-                raise DataError(
-                    f"This fit reads the stream twice, and saving it failed: {error}"
-                ) from None
+                raise DataError.of("spool_failed", reason=str(error)) from None
 
     def names(self) -> Sequence[str]:
         return self._columns

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import DataError, quoted
+from ..errors import DataError
 from .columns import library_of, read_column
-from .source import Chunk, OneChunk, Place
+from .roles import Chunk, Place
+from .source import OneChunk
 
 
 def is_table(data: object) -> bool:
@@ -30,10 +31,7 @@ def require_same_index(named: Iterable[tuple[str, object]]) -> None:
     indexed = [(name, index) for name, index in indexes if hasattr(index, "get_loc")]
     for name, index in indexed[1:]:
         if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
-            raise DataError(
-                f"{indexed[0][0]} and {name} have different pandas indexes, so their rows may not "
-                "correspond. Align them, or pass .to_numpy() to match rows by position."
-            )
+            raise DataError.of("indexes_differ", first=indexed[0][0], second=name)
 
 
 def _columns(table: Any) -> tuple[list[Any], int, Callable[[Any], Any]]:
@@ -53,14 +51,13 @@ def _mapping_columns(table: Mapping[Any, Any]) -> tuple[list[Any], int, Callable
     columns = {
         key: [value] * longest if _is_scalar(value) else value for key, value in table.items()
     }
-    require_same_index((f"Column {quoted(key)}", value) for key, value in columns.items())
+    require_same_index((f"Column {key!r}", value) for key, value in columns.items())
     keys = list(columns)
     rows = len(columns[keys[0]]) if keys else 0
     for key, values in columns.items():
         if len(values) != rows:
-            raise DataError(
-                f"Column {quoted(key)} has {len(values):,} rows, but {quoted(keys[0])} has "
-                f"{rows:,}. Give every column the same length."
+            raise DataError.of(
+                "lengths_differ", name=key, rows=len(values), first=keys[0], needed=rows
             )
     return keys, rows, columns.__getitem__
 
@@ -69,7 +66,7 @@ def _is_scalar(value: object) -> bool:
     return isinstance(value, str) or not hasattr(value, "__len__")
 
 
-def table_source(table: Any, place: Place = Place()) -> OneChunk:  # noqa: B008
+def table_source(table: Any, place: Place = Place()) -> OneChunk:
     keys, rows, get = _columns(table)
     names = [str(key) for key in keys]
     by_name = dict(zip(names, keys, strict=True))
@@ -79,7 +76,7 @@ def table_source(table: Any, place: Place = Place()) -> OneChunk:  # noqa: B008
     def fetch(name: str) -> Any:
         held.append(values := get(by_name[name]))
         if len(values) != rows:
-            raise DataError("The table has changed since it was fitted. Fit it again.")
+            raise DataError.of("table_changed")
         return read_column(values, name)
 
     return OneChunk(names, Chunk(rows, fetch, place))

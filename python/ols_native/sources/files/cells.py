@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from ...basics import Array
-from ...errors import DataError, quoted
-from ..categories import Categories, booleans, encoded_text, looked_up, number_in, pooled
+from ...errors import DataError, message
 from ..columns import Column
-from ..source import Needs, Place
+from ..keys import Keys, booleans, encoded_text, number_in, pooled
+from ..roles import Place, Roles
 from .header import tidied
 from .scan import Scan
 
@@ -65,18 +65,18 @@ class Cells:
     def _answers(self, sample: Iterable[str]) -> list[str]:
         return [cell for raw in sample if (cell := raw.strip()).casefold() not in self._missing]
 
-    def kind(self, name: str, sample: Sequence[str], needs: Needs) -> Kind:
+    def kind(self, name: str, sample: Sequence[str], roles: Roles) -> Kind:
         if name not in self.kinds:
             answers = self._answers(dict.fromkeys(sample))
             numbers = [cell for cell in answers if _marks_that_fit(cell)]
-            codes = name in needs.categorical and name not in needs.numeric
+            codes = roles.is_key(name)
             if answers and all(cell.casefold() in _TRUTH for cell in answers):
                 self.kinds[name] = "boolean"
             elif codes:
                 self.kinds[name] = "code" if len(numbers) == len(answers) else "text"
             else:
                 mostly = 2 * len(numbers) > len(answers) or not answers
-                self.kinds[name] = "number" if mostly or name in needs.numeric else "text"
+                self.kinds[name] = "number" if mostly or roles.is_number(name) else "text"
         return self.kinds[name]
 
     def decimal_mark(self, cells: Iterable[str]) -> str | None:
@@ -86,7 +86,7 @@ class Cells:
         return self.scan.decimal or (None if dots == commas == 0 else "," if commas > dots else ".")
 
     def column(
-        self, name: str, cells: pl.Series, decimal: str | None, needs: Needs, place: Place
+        self, name: str, cells: pl.Series, decimal: str | None, roles: Roles, place: Place
     ) -> Column:
         if self.kinds[name] == "text":
             return self.text(name, encoded_text(cells), place)
@@ -96,7 +96,7 @@ class Cells:
         if self.kinds[name] == "boolean":
             return self._truths(name, encoded_text(cells))
         if cells.dtype == pl.String:
-            cells = self._parsed(name, cells, decimal, needs, place)
+            cells = self._parsed(name, cells, decimal, roles, place)
         if cells.null_count() < len(cells):
             self._numeric.add(name)
         return self.numbers(cells.to_numpy())
@@ -119,14 +119,14 @@ class Cells:
         self.kinds[name] = "text"
         return Reread()
 
-    def _truths(self, name: str, column: Categories) -> Categories:
+    def _truths(self, name: str, column: Keys) -> Keys:
         values = [value.strip().casefold() for value in column.levels.values]
         if not all(value in _TRUTH or value in self._missing for value in values):
             raise self._reread_as_text(name)
         return column.recoded([_TRUTH.get(v, -1) for v in values], booleans(column.codes).levels)
 
     def _parsed(
-        self, name: str, cells: pl.Series, decimal: str | None, needs: Needs, place: Place
+        self, name: str, cells: pl.Series, decimal: str | None, roles: Roles, place: Place
     ) -> pl.Series:
         plain = cells.str.replace_many([".", ","], ["?", "."]) if decimal == "," else cells
         numbers = plain.cast(pl.Float64, strict=False)
@@ -141,43 +141,32 @@ class Cells:
         mark = decimal or self.decimal_mark(rest.head(10_000))
         if mark is None and (doubtful := rest.str.contains("^[-+]?[0-9]+[.,][0-9]{3}")).any():
             at = doubtful.arg_true()[0]
-            raise DataError(
-                f"Column {quoted(name)} has {quoted(rest[at])} in {place.describe(rows[at])}, "
-                "where the mark may separate decimals or thousands. Say which mark is the decimal "
-                "one, with decimal='.' or decimal=',' in ols.scan."
-            )
+            where = place.describe(rows[at])
+            raise DataError.of("ambiguous_mark", name=name, cell=rest[at], where=where)
         mark = mark or "."
         valid = rest.str.contains(f"{_GROUPED[mark]}|{_PLAIN[mark]}")
         if not valid.all():
             no_numbers = (
                 name not in self._numeric and numbers.count() + valid.sum() <= (~valid).sum()
             )
-            if name not in needs.numeric and no_numbers:
+            if not roles.is_number(name) and no_numbers:
                 raise self._reread_as_text(name)
             at = (~valid).arg_true()[0]
-            raise DataError(
-                f"Column {quoted(name)} must hold numbers, but has {quoted(rest[at])} in "
-                f"{place.describe(rows[at])}. Correct the cell, or list it in na_values in ols.scan"
-                + ("." if name in needs.numeric else "; for categories, wrap the column in C().")
+            hint = "" if roles.is_number(name) else message("hint_factor")
+            where = place.describe(rows[at])
+            raise DataError.of(
+                "text_among_numbers", name=name, cell=rest[at], where=where, hint=hint
             )
         digits = rest.str.replace_all(f"[{_OTHER_MARK[mark]}{_GAPS}]", "").str.replace(",", ".")
         return numbers.scatter(rows, digits.cast(pl.Float64))
 
-    def text(self, name: str, column: Categories, place: Place) -> Categories:
+    def text(self, name: str, column: Keys, place: Place) -> Keys:
         na_values, labels = self.scan.na_values, list[Any]()
         for code, value in enumerate(column.levels.values.tolist()):
             label = tidied(value)
             if na_values is None and label in _DOUBTFUL:
-                row = int(
-                    looked_up(
-                        np.arange(len(column.levels.values) + 1) == code, column.codes
-                    ).argmax()
-                )
-                raise DataError(
-                    f"Column {quoted(name)} has {quoted(label)} in {place.describe(row)}, which "
-                    "may be a missing value or an answer. In ols.scan, pass "
-                    f"na_values=[{label!r}] if it is missing, or na_values=[] to keep it."
-                )
+                where = place.describe(int((column.codes == code).argmax()))
+                raise DataError.of("ambiguous_na", name=name, cells=[label], where=where)
             labels.append(label if label and label not in (na_values or ()) else None)
         return pooled(column.codes, self._one_spelling(name, labels), column.levels.declared)
 
@@ -192,10 +181,7 @@ class Cells:
         for label in sorted(filter(None, labels)):
             first = known.setdefault(key(label), label)
             if self.scan.case is None and _one_form(first) != _one_form(label):
-                raise DataError(
-                    f"Column {quoted(name)} has both {quoted(first)} and {quoted(label)}. In "
-                    "ols.scan, pass case='merge' if they are one answer, or case='keep' if not."
-                )
+                raise DataError.of("ambiguous_case", name=name, first=first, second=label)
             if label < first:
                 known[key(label)], outdated = label, True
         if outdated:

@@ -16,12 +16,11 @@ import numpy as np
 import polars as pl
 
 from ... import _core
-from ...basics import Array
-from ...errors import DataError, counted
+from ...basics import Array, mapped
+from ...errors import DataError
 from ..columns import Column
-from ..source import Needs, Place
+from ..roles import Place, Roles
 from .header import DEEPEST_HEADER, SEPARATORS, find_layout, records_of, refuse_total_row
-from .overlap import two_at_once
 from .reader import Part, Reader
 
 BLOCK_BYTES = 8 << 20
@@ -56,12 +55,10 @@ class Delimited(Reader):
                 )
                 yield stream, lambda: file.tell() / size
         except UnicodeError:
-            raise DataError(
-                f"{self.name} is not {encoding.removesuffix('-sig')} text. Name its encoding in "
-                "ols.scan, such as encoding='cp1252' or encoding='utf-16'."
-            ) from None
+            name = encoding.removesuffix("-sig")
+            raise DataError.of("wrong_encoding", file=self.name, encoding=name) from None
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise DataError(f"{self.name} is truncated or damaged: {error}.") from None
+            raise DataError.of("damaged_file", file=self.name, reason=str(error)) from None
 
     def open(self, mentioned: Sequence[str]) -> None:
         scan = self.cells.scan
@@ -71,13 +68,10 @@ class Delimited(Reader):
         ):
             head = text.read(_HEAD_CHARACTERS)
         if "\0" in head:
-            raise DataError(
-                f"{self.name} holds zero bytes: it is damaged, not text, or in another encoding. "
-                "Name the encoding in ols.scan, such as encoding='utf-16'."
-            )
+            raise DataError.of("zero_bytes", file=self.name)
         layout = find_layout(head, mentioned, scan.sep or SEPARATORS)
         if layout is None:
-            raise DataError(f"{self.name} is empty.")
+            raise DataError.of("empty_file", file=self.name)
         self.separator, self._header_row = layout
         records = records_of(head, self.separator, DEEPEST_HEADER + _SAMPLE_ROWS)
         self.header = records[self._header_row]
@@ -159,23 +153,15 @@ class Delimited(Reader):
                     numbers.append(number)
                 number += 1
         except csv.Error as error:
-            raise DataError(
-                f"Row {number:,} of {self.name} has a stray or unclosed quotation mark ({error}). "
-                "The file may be truncated; otherwise, correct that row."
+            raise DataError.of(
+                "stray_quote", row=number, file=self.name, reason=str(error)
             ) from None
         return out.getvalue().encode(), np.array(numbers), number - first
 
     def _ragged(self, number: int, cells: int) -> DataError:
-        cause = (
-            "The file may be truncated, or the row may be a note: complete or remove it"
-            if cells < len(self.header)
-            else f"A cell that holds {self.separator!r} needs quotation marks, row names a header"
-        )
-        return DataError(
-            f"Row {number:,} of {self.name} has {counted(cells, 'cell')}, but the header has "
-            f"{len(self.header):,}. {cause}. If the separator is not {self.separator!r}, pass sep "
-            "to ols.scan."
-        )
+        code = "too_few_cells" if cells < len(self.header) else "too_many_cells"
+        counts = {"cells": cells, "header": len(self.header)}
+        return DataError.of(code, row=number, file=self.name, sep=self.separator, **counts)
 
     def _decimal_mark(self, numeric: Sequence[int]) -> str | None:
         own = self.cells.decimal_mark(record[at] for record in self._sample for at in numeric)
@@ -188,9 +174,9 @@ class Delimited(Reader):
             return None if has_comma else "."
         return mark
 
-    def parts(self, positions: Mapping[str, int], needs: Needs) -> Iterator[Part]:
+    def parts(self, positions: Mapping[str, int], roles: Roles) -> Iterator[Part]:
         kinds = {
-            name: self.cells.kind(name, [record[at] for record in self._sample], needs)
+            name: self.cells.kind(name, [record[at] for record in self._sample], roles)
             for name, at in positions.items()
         }
         numeric = [at for name, at in positions.items() if kinds[name] == "number"]
@@ -199,7 +185,7 @@ class Delimited(Reader):
         last = None
 
         def fetch(frame: pl.DataFrame, name: str, place: Place) -> Column:
-            return self.cells.column(name, frame[str(positions[name])], decimal, needs, place)
+            return self.cells.column(name, frame[str(positions[name])], decimal, roles, place)
 
         def parse(block: _Block) -> tuple[_Block, pl.DataFrame]:
             # polars reads a dot as a decimal point even when told that the comma is.
@@ -211,7 +197,8 @@ class Delimited(Reader):
 
         with self._opened() as (stream, progress):
             lines = self._lines(stream)
-            for last, frame in two_at_once(parse, (b for b in self._blocks(lines) if b.data)):
+            # One block's serial steps overlap with another's parallel ones.
+            for last, frame in mapped(parse, (b for b in self._blocks(lines) if b.data), 2):
                 yield Part(
                     frame.height, functools.partial(fetch, frame), last.numbering, progress()
                 )
@@ -228,15 +215,12 @@ class Delimited(Reader):
     ) -> pl.DataFrame:
         if data.startswith(_ZLIB_STARTS):
             data = codecs.BOM_UTF8 + data
-        schema = {str(at): pl.String() for at in range(len(self.header))}
-        return pl.read_csv(
-            data,
-            columns=wanted,
-            has_header=False,
-            separator=self.separator,
-            schema={**schema, **{str(at): pl.Float64() for at in numeric}},
-            null_values={str(at): "NA" for at in numeric}
-            if b"NA" in data[:65536] and numeric
-            else None,
-            decimal_comma=comma,
-        )
+        schema: dict[str, pl.DataType] = {str(at): pl.String() for at in range(len(self.header))}
+        schema |= {str(at): pl.Float64() for at in numeric}
+        nulls = {str(at): "NA" for at in numeric} if b"NA" in data[:65536] else {}
+        form: dict[str, Any] = {
+            "separator": self.separator,
+            "decimal_comma": comma,
+            "has_header": False,
+        }
+        return pl.read_csv(data, columns=wanted, schema=schema, null_values=nulls or None, **form)

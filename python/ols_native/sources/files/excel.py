@@ -1,18 +1,16 @@
 """Excel workbooks. A sheet is read whole: it has at most a million rows."""
 
 import contextlib
-import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from ...basics import lazy
-from ...errors import DataError, listing, quoted, require, suggestion
+from ...basics import lazy, mapped
+from ...errors import DataError, require, suggestion
 from ..columns import Column
-from ..source import Needs, Place
+from ..roles import Place, Roles
 from .header import DEEPEST_HEADER, find_header, refuse_total_row
-from .overlap import two_at_once
 from .reader import Part, Reader
 
 
@@ -24,12 +22,11 @@ class Workbook(Reader):
             yield fastexcel.read_excel(self.path)
         except fastexcel.FastExcelError as error:
             reason = str(error).partition("\n")[0]
-            raise DataError(f"{self.name} is truncated, or is not a workbook: {reason}") from None
+            raise DataError.of("not_a_workbook", file=self.name, reason=reason) from None
 
     def _load(self, book: Any, sheet: str, dtype: str, **more: Any) -> pl.DataFrame:
-        return pl.DataFrame(
-            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype, **more)
-        )
+        read = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype, **more)
+        return pl.DataFrame(read)
 
     def _sheets(self, names: list[str]) -> list[str]:
         sheet = self.cells.scan.sheet
@@ -38,7 +35,8 @@ class Workbook(Reader):
         if sheet not in names and str(sheet).isdecimal() and int(sheet) < len(names):
             return [names[int(sheet)]]
         if sheet not in names:
-            raise DataError(f"{self.name} has no sheet {quoted(sheet)}. {suggestion(sheet, names)}")
+            hint = suggestion(sheet, names)
+            raise DataError.of("no_sheet", file=self.name, sheet=sheet, hint=hint)
         return [str(sheet)]
 
     def open(self, mentioned: Sequence[str]) -> None:
@@ -56,14 +54,11 @@ class Workbook(Reader):
                 if header := find_header(head, mentioned):
                     found[sheet] = header, head[header.row]
         if not found:
-            raise DataError(f"{self.name} is empty.")
+            raise DataError.of("empty_file", file=self.name)
         most = max(header.matches for header, _ in found.values())
         best = [sheet for sheet, (header, _) in found.items() if header.matches == most]
         if len(best) > 1 and most == len(set(mentioned)):
-            raise DataError(
-                f"Several sheets of {self.name} could hold the data: {listing(best)}. "
-                "Choose one with sheet in ols.scan."
-            )
+            raise DataError.of("ambiguous_sheet", file=self.name, sheets=best)
         self._sheet = best[0]
         self._header_row, self.header = found[self._sheet][0].row, found[self._sheet][1]
 
@@ -75,48 +70,39 @@ class Workbook(Reader):
             with self._opened() as book:
                 return self._load(book, self._sheet, dtype)
 
-        return list(two_at_once(read, iter(["string", "float"])))
+        return list(mapped(read, ["string", "float"], 2))
 
-    def parts(self, positions: Mapping[str, int], needs: Needs) -> Iterator[Part]:
+    def parts(self, positions: Mapping[str, int], roles: Roles) -> Iterator[Part]:
         first = self._header_row + 1
         text, numbers = (frame[first:] for frame in self._contents)
-        filled = (
-            text.select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
-            .to_series()
-            .fill_null(False)
-        )
+        has_text = (pl.all().str.strip_chars() != "").fill_null(False)
+        filled = text.select(pl.any_horizontal(has_text)).to_series()
         text, numbers = text.filter(filled), numbers.filter(filled)
         numbering = filled.arg_true().to_numpy() + first + 1
         if text.height:
             at, cell = next((at, cell) for at, cell in enumerate(text.row(-1)) if cell)
             refuse_total_row(cell, (text[:, at] == cell).sum() > 1, numbering[-1], self.name)
         for name, at in positions.items():
-            self.cells.kind(name, text[:, at].drop_nulls().head(500).to_list(), needs)
-        fetch = functools.partial(self._fetch, text, numbers, positions, needs)
+            self.cells.kind(name, text[:, at].drop_nulls().head(500).to_list(), roles)
+
+        def fetch(name: str, place: Place) -> Column:
+            at = positions[name]
+            return self._column(text[:, at], numbers[:, at], roles, name, place)
+
         yield Part(text.height, fetch, numbering, 1.0)
 
-    def _fetch(
-        self,
-        text: pl.DataFrame,
-        numbers: pl.DataFrame,
-        positions: Mapping[str, int],
-        needs: Needs,
-        name: str,
-        place: Place,
+    def _column(
+        self, cells: pl.Series, stored: pl.Series, roles: Roles, name: str, place: Place
     ) -> Column:
-        cells, stored = text[:, positions[name]], numbers[:, positions[name]]
         # A date is a number in the file, and a date as text.
-        is_number = (
-            stored.is_finite().fill_null(False) & cells.cast(pl.Float64, strict=False).is_not_null()
-        )
-        if (
-            self.cells.kinds[name] == "number"
-            and is_number.sum() == cells.count() == stored.count()
-        ):
-            return self.cells.column(name, stored, ".", needs, place)
+        is_number = stored.is_finite().fill_null(False)
+        is_number &= cells.cast(pl.Float64, strict=False).is_not_null()
+        all_numbers = is_number.sum() == cells.count() == stored.count()
+        if self.cells.kinds[name] == "number" and all_numbers:
+            return self.cells.column(name, stored, ".", roles, place)
         decimal = self.cells.decimal_mark(cells.filter(~is_number).drop_nulls().head(1000))
         if self.cells.kinds[name] == "number":
             # With an exponent, a stored number cannot be taken for one with grouped thousands.
             exact = stored.cast(pl.String).str.replace("^([^e]*)$", "${1}e0")
             cells = exact.str.replace(".", decimal or ".", literal=True).zip_with(is_number, cells)
-        return self.cells.column(name, cells, decimal, needs, place)
+        return self.cells.column(name, cells, decimal, roles, place)

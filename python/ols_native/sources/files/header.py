@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...errors import DataError, listing, quoted, suggestion
+from ...errors import DataError, message, suggestion
 
 SEPARATORS = ",\t;|"
 # The header must be among this many first rows.
@@ -41,17 +41,11 @@ def positions_of(names: Sequence[str], header: Record, file: str) -> dict[str, i
         found = [at for at in found if tidied(header[at]) == tidied(name)] or found
         if not found:
             offered = [tidied(cell) for cell in header if cell.strip()]
-            hint = (
-                "The file seems to have one column: pass sep to ols.scan."
-                if len(header) == 1
-                else suggestion(name, offered)
-            )
-            raise DataError(f"There is no column {quoted(name)} in {file}. {hint}")
+            hint = message("hint_one_column") if len(header) == 1 else suggestion(name, offered)
+            raise DataError.of("no_column_in_file", name=name, file=file, hint=hint)
         if len(found) > 1:
-            raise DataError(
-                f"Several columns of {file} could be {quoted(name)}: "
-                f"{listing([header[at] for at in found])}. Rename all but one."
-            )
+            cells = [header[at] for at in found]
+            raise DataError.of("ambiguous_column", file=file, name=name, cells=cells)
         positions[name] = found[0]
     return positions
 
@@ -92,10 +86,7 @@ def refuse_total_row(first_cell: str, earlier_too: bool, number: int, file: str)
         _key(first_cell).rstrip(":") in ("total", "totals", "grand total", "sum")
         and not earlier_too
     ):
-        raise DataError(
-            f"Row {number:,} of {file} begins with {quoted(first_cell)}, so it seems to sum up the "
-            "others and is no respondent. Remove it."
-        )
+        raise DataError.of("total_row", row=number, file=file, cell=first_cell)
 
 
 def records_of(text: str, separator: str, most: int) -> list[list[str]]:
@@ -121,12 +112,7 @@ def find_layout(text: str, mentioned: Sequence[str], separators: str) -> tuple[s
             width = len(records[header.row])
             below = [len(record) == width for record in records[header.row + 1 :] if any(record)]
             regular = sum(below) / len(below) if below else 1
-            merit = (
-                header.matches,
-                width > 1 and regular > 0.5,
-                round(regular, 1),
-                -header.row,
-                width,
-            )
+            is_table = width > 1 and regular > 0.5
+            merit = header.matches, is_table, round(regular, 1), -header.row, width
             options.append((merit, -preference, separator, header.row))
     return max(options)[2:] if options else None

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...errors import DataError, listing, quoted, require
-from ..categories import Categories, encoded
+from ...errors import DataError, message, require
 from ..columns import Column, read_column
-from ..source import Needs, Place
+from ..keys import Keys, Levels, encoded
+from ..roles import Place, Roles
 from .cells import Reread
 from .reader import Part, Reader
 
@@ -42,17 +42,15 @@ class Labelled(Reader):
             given = None if encoding == "utf-8-sig" else encoding
             return read(str(self.path), encoding=given, output_format="dict", **options)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-            raise DataError(
-                f"{self.name} is truncated, damaged, or needs another encoding in ols.scan: {error}"
-            ) from None
+            raise DataError.of("not_readable", file=self.name, reason=str(error)) from None
 
     def open(self, mentioned: Sequence[str]) -> None:
         if self.path.suffix.lower() == ".xpt" and self.path.stat().st_size % _TRANSPORT_RECORD:
-            raise DataError(f"{self.name} is truncated: it does not end with a whole record.")
+            raise DataError.of("partial_record", file=self.name)
         self._about = self._read(metadataonly=True)[1]
         self.header = self._about.column_names
 
-    def parts(self, positions: Mapping[str, int], needs: Needs) -> Iterator[Part]:
+    def parts(self, positions: Mapping[str, int], roles: Roles) -> Iterator[Part]:
         stored = {name: self.header[at] for name, at in positions.items()}
         step, first, total = PART_VALUES // len(stored), 0, self._about.number_rows
         while True:
@@ -62,25 +60,25 @@ class Labelled(Reader):
             # As lists of Python objects they take four times the memory.
             columns = {name: pl.Series(columns.pop(name), strict=False) for name in list(columns)}
             rows = len(next(iter(columns.values())))
-            fetch = functools.partial(self._fetch, columns, stored, needs)
+            fetch = functools.partial(self._fetch, columns, stored, roles)
             yield Part(rows, fetch, first + 1, (first + rows) / total if total else 0)
             first += rows
             if rows < step or first == total:
                 break
         if total and first < total:
-            raise DataError(f"{self.name} is truncated: it has {first:,} of its {total:,} rows.")
+            raise DataError.of("rows_lost", file=self.name, rows=first, total=total)
 
     def _fetch(
         self,
         columns: Mapping[str, Any],
         stored: Mapping[str, str],
-        needs: Needs,
+        roles: Roles,
         name: str,
         place: Place,
     ) -> Column:
         column = read_column(columns[stored[name]], name)
         titles = self._about.variable_value_labels.get(stored[name])
-        if isinstance(column, Categories):
+        if isinstance(column, Keys):
             return _titled(self.cells.text(name, column, place), titles)
         values = self.cells.numbers(column)
         if not titles:
@@ -89,7 +87,7 @@ class Labelled(Reader):
         if absent := [code for code, title in titles.items() if title.strip() in (na_values or ())]:
             values = np.where(np.isin(values, absent), np.nan, values)
         categories, kinds = encoded(values), self.cells.kinds
-        if name in needs.categorical and name not in needs.numeric:
+        if roles.is_key(name):
             return _titled(categories, titles)
         present = categories.levels.values.tolist()
         unlabelled = [value for value in present if value not in titles]
@@ -98,20 +96,15 @@ class Labelled(Reader):
             titles[value].strip() for value in present if _NO_ANSWER.search(titles.get(value, ""))
         ]
         if doubtful and na_values is None:
-            self.notes[name] = (
-                f"Column {quoted(name)} is used as a number, but has codes labelled "
-                f"{listing(doubtful)}. In ols.scan, pass na_values={doubtful!r} if they are "
-                "missing, or na_values=[] to keep them."
-            )
-            if is_number or name in needs.numeric:
+            self.notes[name] = message("codes_for_no_answer", name=name, labels=doubtful)
+            if is_number or roles.is_number(name):
                 raise DataError(self.notes[name])
         if not is_number:
             kinds[name] = "text"
             return _titled(categories, titles)
         if 0 < 2 * len(unlabelled) < len(present):
-            self.notes[name] = (
-                f"{quoted(name)} is used as a number, because it has no label for "
-                f"{listing(np.sort(unlabelled).tolist())}. For categories, wrap it in C()."
+            self.notes[name] = message(
+                "partly_labelled", name=name, codes=np.sort(unlabelled).tolist()
             )
         was_category, kinds[name] = kinds.get(name) == "text", "number"
         if was_category:
@@ -119,5 +112,5 @@ class Labelled(Reader):
         return values
 
 
-def _titled(column: Categories, titles: Mapping[Any, str] | None) -> Categories:
-    return Categories(column.codes, column.levels._replace(titles=titles))
+def _titled(column: Keys, titles: Mapping[Any, str] | None) -> Keys:
+    return Keys(column.codes, Levels(column.levels.values, column.levels.declared, titles))

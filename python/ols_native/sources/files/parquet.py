@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 
 from ...errors import DataError
-from ..categories import Categories
 from ..columns import Column, read_column
-from ..source import Needs, Place
+from ..keys import Keys
+from ..roles import Place, Roles
 from ..streams import batches_of
 from .reader import Part, Reader
 
@@ -21,13 +21,13 @@ class Parquet(Reader):
             yield pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
         except pl.exceptions.PolarsError as error:
             reason = str(error).partition("\n")[0]
-            raise DataError(f"{self.name} is truncated, or is not Parquet: {reason}") from None
+            raise DataError.of("not_parquet", file=self.name, reason=reason) from None
 
     def open(self, mentioned: Sequence[str]) -> None:
         with self._opened() as file:
             self.header = file.collect_schema().names()
 
-    def parts(self, positions: Mapping[str, int], needs: Needs) -> Iterator[Part]:
+    def parts(self, positions: Mapping[str, int], roles: Roles) -> Iterator[Part]:
         with self._opened() as file:
             total, first = file.select(pl.len()).collect().item(), 0
             for frame in batches_of(
@@ -39,11 +39,8 @@ class Parquet(Reader):
 
     def _fetch(self, frame: pl.DataFrame, name: str, place: Place) -> Column:
         column, scan = read_column(frame[name], name), self.cells.scan
-        if not isinstance(column, Categories):
+        if not isinstance(column, Keys):
             return self.cells.numbers(column)
         asked = scan.na_values is not None or scan.case is not None
-        return (
-            self.cells.text(name, column, place)
-            if asked and column.levels.values.dtype == object
-            else column
-        )
+        is_text = column.levels.values.dtype == object
+        return self.cells.text(name, column, place) if asked and is_text else column

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...basics import Array
 from ..columns import Column
-from ..source import Needs, Place
+from ..roles import Place, Roles
 from .cells import Cells
 
 
@@ -33,5 +33,5 @@ class Reader:
         """Finds the header."""
         raise NotImplementedError
 
-    def parts(self, positions: Mapping[str, int], needs: Needs) -> Iterator[Part]:
+    def parts(self, positions: Mapping[str, int], roles: Roles) -> Iterator[Part]:
         raise NotImplementedError

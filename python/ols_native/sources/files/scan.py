@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...errors import DataError, choice, quoted
+from ...errors import DataError, choice
 
 
 class Scan(NamedTuple):
@@ -37,23 +37,16 @@ def scan(
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a file's name, not {type(path).__name__}.")
     if sep is not None and (not isinstance(sep, str) or len(sep.encode()) != 1 or sep in '"\r\n'):
-        raise DataError(f"sep must be one ASCII character, such as ';', not {quoted(sep)}.")
+        raise DataError.of("bad_separator", sep=sep)
     try:
         b"a".decode(encoding, "ignore")
     except LookupError:
-        raise DataError(
-            f"There is no encoding {quoted(encoding)}. Try 'cp1252' or 'utf-16'."
-        ) from None
+        raise DataError.of("no_encoding", encoding=encoding) from None
     if na_values is not None and (
         isinstance(na_values, str) or not isinstance(na_values, Iterable)
     ):
         na_values = [na_values]
-    return Scan(
-        path,
-        sep,
-        None if decimal is None else choice("decimal", decimal, (".", ",")),
-        encoding,
-        None if na_values is None else tuple(str(value).strip() for value in na_values),
-        sheet,
-        None if case is None else choice("case", case, ("merge", "keep")),
-    )
+    decimal = None if decimal is None else choice("decimal", decimal, (".", ","))
+    case = None if case is None else choice("case", case, ("merge", "keep"))
+    missing = None if na_values is None else tuple(str(value).strip() for value in na_values)
+    return Scan(path, sep, decimal, encoding, missing, sheet, case)

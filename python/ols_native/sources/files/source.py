@@ -6,23 +6,28 @@ import glob
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...basics import T
-from ...errors import DataError, quoted, require
-from ..source import Chunk, Needs, Place, Source
-from .cells import Cells, Reread
-from .delimited import Delimited
-from .excel import Workbook
+from ...errors import DataError, require
+from ..roles import Chunk, Place, Roles
+from ..source import Source
 from .header import positions_of, tidied
-from .labelled import READERS, Labelled
-from .overlap import one_ahead
-from .parquet import Parquet
-from .reader import Part, Reader
 from .scan import Scan
 
+require("polars", "files")
+from .cells import Cells, Reread  # noqa: E402
+from .delimited import Delimited  # noqa: E402
+from .excel import Workbook  # noqa: E402
+from .labelled import READERS, Labelled  # noqa: E402
+from .parquet import Parquet  # noqa: E402
+from .reader import Part, Reader  # noqa: E402
+
+# By ending. A new format is a `Reader`, and a line here.
 _READERS: dict[str, type[Reader]] = {
     **dict.fromkeys(READERS, Labelled),
     **dict.fromkeys([".parquet", ".pq", ".parq"], Parquet),
@@ -34,12 +39,9 @@ _UNREAD = (".zip", ".bz2", ".xz", ".zst", ".7z", ".feather", ".arrow", ".rds", "
 def _paths(pattern: str) -> list[Path]:
     pattern = os.path.expanduser(pattern)
     if os.path.isdir(pattern):
-        raise DataError(
-            f"{quoted(pattern)} is a folder. Name its files with a glob such as '*.csv'; for "
-            "partitioned Parquet, pass polars.scan_parquet(folder)."
-        )
+        raise DataError.of("is_a_folder", path=pattern)
     if os.path.exists(pattern) and not os.path.isfile(pattern):
-        raise DataError(f"{quoted(pattern)} is not a file that can be read twice. Save it first.")
+        raise DataError.of("not_a_file", path=pattern)
     names = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
     if paths := [Path(name).absolute() for name in names if os.path.isfile(name)]:
         return paths
@@ -53,6 +55,15 @@ def _signature(path: Path) -> tuple[int, ...] | None:
     except FileNotFoundError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def _one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Reads the next item on another thread while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        following = pool.submit(next, items, None)
+        while (item := following.result()) is not None:
+            following = pool.submit(next, items, None)
+            yield item
 
 
 @contextlib.contextmanager
@@ -70,7 +81,8 @@ def _progress(shown: bool) -> Iterator[Callable[[float], object]]:
 class FileSource(Source):
     guarded = True
 
-    def __init__(self, scan: Scan) -> None:
+    def __init__(self, data: Any) -> None:
+        scan = data if isinstance(data, Scan) else Scan(data)
         self._cells = Cells(scan)
         self._paths = _paths(os.fspath(scan.path))
         self._signatures = [_signature(path) for path in self._paths]
@@ -80,10 +92,7 @@ class FileSource(Source):
     def _reader(self, path: Path) -> Reader:
         if path not in self._readers:
             if path.suffix.lower() in _UNREAD:
-                raise DataError(
-                    f"{quoted(path.name)} cannot be read. "
-                    "Unpack it, or save it as CSV, gzipped CSV or Parquet."
-                )
+                raise DataError.of("unread_format", file=path.name)
             kind = _READERS.get(path.suffix.lower(), Delimited)
             self._readers[path] = kind(path, self._cells, self._mentioned)
         return self._readers[path]
@@ -103,26 +112,24 @@ class FileSource(Source):
 
     def _require_unchanged(self, at: int) -> None:
         if _signature(self._paths[at]) != self._signatures[at]:
-            raise DataError(
-                f"{quoted(self._paths[at].name)} has changed since it was first read. Fit it again."
-            )
+            raise DataError.of("file_changed", file=self._paths[at].name)
 
-    def _parts(self, needs: Needs) -> Iterator[tuple[Reader, Part]]:
+    def _parts(self, roles: Roles) -> Iterator[tuple[Reader, Part]]:
         for at, path in enumerate(self._paths):
             self._require_unchanged(at)
             reader = self._reader(path)
             # A model without columns still needs the number of rows.
-            names = needs.columns or self.names()[:1]
+            names = roles.columns or self.names()[:1]
             try:
-                for part in reader.parts(positions_of(names, reader.header, reader.name), needs):
+                for part in reader.parts(positions_of(names, reader.header, reader.name), roles):
                     yield reader, part._replace(done=(at + part.done) / len(self._paths))
             finally:
                 self._require_unchanged(at)
 
-    def chunks(self, needs: Needs) -> Iterator[Chunk]:
+    def chunks(self, roles: Roles) -> Iterator[Chunk]:
         first = 0
         with _progress(self._cells.scan.progress) as report:
-            for reader, part in one_ahead(self._parts(needs)):
+            for reader, part in _one_ahead(self._parts(roles)):
                 if part.rows:
                     yield _chunk(reader, part, first)
                 first += part.rows
@@ -130,10 +137,12 @@ class FileSource(Source):
         if not first:
             yield Chunk(0, lambda name: np.empty(0))
 
-    def fold(self, needs: Needs, summarize: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
+    def map_reduce(
+        self, roles: Roles, summarize: Callable[[Chunk], T], merge: Callable[[T, T], T]
+    ) -> T:
         while True:
             with contextlib.suppress(Reread):
-                return super().fold(needs, summarize, merge)
+                return super().map_reduce(roles, summarize, merge)
 
     def notes(self) -> Iterable[tuple[str, str]]:
         return {k: v for reader in self._readers.values() for k, v in reader.notes.items()}.items()

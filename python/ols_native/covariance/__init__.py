@@ -1,0 +1,7 @@
+"""Classical, robust, clustered and design-based covariances of a solved model."""
+
+from .choose import COVARIANCES, choose_covariance
+from .design import LONELY_RULES, METHODS, Design, ReplicateDesign, column_name
+from .linearized import Linearized
+from .scores import row_products
+from .spec import CLASSICAL, Covariance, CovarianceSpec

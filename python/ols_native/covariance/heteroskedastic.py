@@ -1,0 +1,37 @@
+"""White's heteroskedasticity-consistent sandwich, with MacKinnon and White's corrections."""
+
+import math
+
+from .. import _core
+from ..errors import message
+from ..solver import SolvedModel
+from .scores import as_meat, confined_levels, row_products
+from .spec import Covariance, CovarianceSpec
+
+_ADJUSTMENTS = {"HC2": _core.Adjustment.LEVERAGE, "HC3": _core.Adjustment.SQUARED_LEVERAGE}
+
+
+class Heteroskedastic(CovarianceSpec):
+    def __init__(self, kind: str) -> None:
+        self._kind, self._adjustment = kind, _ADJUSTMENTS.get(kind, _core.Adjustment.NONE)
+        self._description = f"robust to unequal variances ({kind})"
+
+    def estimate(self, model: SolvedModel) -> Covariance:
+        sums, unknown = None, None
+        rows: list[str] = []
+        if model.sparse and self._kind not in _ADJUSTMENTS:
+            sums = model.sparse.score_products(model.solution)
+        if sums is None:
+            sums, _, rows = row_products(model, self._adjustment)
+        meat = as_meat(model, sums)
+        if self._kind == "HC1":
+            meat *= model.nobs / (model.df_resid or math.nan)
+        if rows:
+            shown = "; ".join(rows[:5]) + (f"; and {len(rows) - 5:,} more" if len(rows) > 5 else "")
+            notes: tuple[str, ...] = (
+                message("leverage_one", count=len(rows), rows=shown, kind=self._kind),
+            )
+            unknown = as_meat(model, row_products(model, _core.Adjustment.SATURATED).sums)
+        else:
+            notes = confined_levels(model, None, "row")
+        return Covariance(self._kind, self._description, meat, None, False, {}, unknown, notes)

@@ -1,0 +1,146 @@
+"""The Taylor-linearized covariance of a stratified sample in one or two stages.
+
+Each stage adds, for every pool that units were drawn from, (1 - f) m / (m - 1) times the sum of
+squares of its units' totals about their mean: the units' products, less 1/m of the pool's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..basics import Array, Floats
+from ..errors import DataError
+from ..model import GroupIndex, Grouping, Partition, Uses, constant_within
+from ..solver import SolvedModel
+from .design import Design, with_design_df
+from .scores import GroupScores, as_meat, confined_levels, row_products
+from .spec import Covariance, CovarianceSpec
+
+
+class _Stage(NamedTuple):
+    """Multipliers by pool: for its units' products, and for its own."""
+
+    fractions: Floats
+    lonely: Array
+    of_units: Floats
+    of_pool: Floats
+
+
+class _Sample(NamedTuple):
+    strata: Partition
+    # None if each row is a PSU.
+    psus: Partition | None
+    first: _Stage
+    second: _Stage | None
+
+
+def _fractions(groups: GroupIndex, at: int, pools: Partition, drawn: Array) -> Floats:
+    if at >= len(groups.constants):
+        return np.zeros(pools.size)
+    name = groups.grouping.constants[at]
+    values = constant_within(pools, groups.constants[at], name)
+    fractions = values if values.max() <= 1 else drawn / np.maximum(values, 1e-300)
+    if (values <= 0).any() or (fractions > 1).any():
+        pool = ((values <= 0) | (fractions > 1)).argmax()
+        raise DataError.of("bad_fpc", name=name, value=values[pool], drawn=drawn[pool])
+    return fractions
+
+
+def _stage(drawn: Array, fractions: Floats, rule: str) -> _Stage:
+    of_units = np.where(drawn > 1, (1 - fractions) * drawn / np.maximum(drawn - 1, 1), 0)
+    lonely = (drawn == 1) & (fractions < 1)
+    extra = np.where(lonely, 1 - fractions, 0) if rule == "adjust" else 0
+    return _Stage(fractions, lonely, of_units + extra, of_units / drawn)
+
+
+def _lonely_error(code: str, groups: GroupIndex, key: int, lonely: Array) -> DataError:
+    codes, levels = groups.keys[key]
+    labels = levels.values[codes[lonely]].tolist()
+    return DataError.of(code, name=groups.grouping.columns[key], labels=labels)
+
+
+def _describe(design: Design, groups: GroupIndex) -> _Sample:
+    depth = int(design.strata is not None)
+    strata = groups.by(range(depth))
+    psus = None if design.psu is None else groups.by(range(depth + 1))
+    drawn = groups.sizes if psus is None else np.bincount(strata.codes[psus.members])
+    if drawn.sum() < 2:
+        raise DataError.of("one_psu")
+    first = _stage(drawn, _fractions(groups, 0, strata, drawn), design.lonely_psu)
+    if design.lonely_psu == "fail" and first.lonely.any() and design.psu == design.strata:
+        raise DataError.of("psu_is_stratum", name=design.psu)
+    if design.lonely_psu == "fail" and first.lonely.any():
+        raise _lonely_error("lonely_psu", groups, 0, strata.members[first.lonely])
+    if psus is None or len(groups.keys) == depth + 1:
+        return _Sample(strata, psus, first, None)
+    drawn = np.bincount(psus.codes)
+    second = _stage(drawn, _fractions(groups, 1, psus, drawn), design.lonely_psu)
+    if design.lonely_psu == "fail" and second.lonely.any():
+        raise _lonely_error("lonely_ssu", groups, depth, psus.members[second.lonely])
+    return _Sample(strata, psus, first, second)
+
+
+def _row_meat(model: SolvedModel, multipliers: Floats) -> Floats:
+    return as_meat(model, row_products(model, multipliers=multipliers).sums)
+
+
+class Linearized(CovarianceSpec):
+    grouping: Grouping
+
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        # Without a first-stage fraction, the second stage adds nothing to the variance.
+        units = (design.strata, design.psu, design.ssu if design.fpc is not None else None)
+        columns = tuple(name for name in units if name is not None)
+        constants = tuple(name for name in (design.fpc, design.fpc2) if name is not None)
+        self.grouping = Grouping(columns, constants, is_design=True)
+
+    def uses(self) -> Uses:
+        """With an unused second stage too, which '.' must leave out."""
+        ssu = self._design.ssu
+        return super().uses() if ssu is None else (*super().uses(), (ssu, "key"))
+
+    def sample(self, groups: GroupIndex) -> _Sample:
+        return groups.remembered(self._design, lambda: _describe(self._design, groups))
+
+    def estimate(self, model: SolvedModel) -> Covariance:
+        design, scores, moments = self._design, GroupScores(model), model.moments
+        strata, psus, first, second = self.sample(scores.groups)
+        single_rows = scores.groups.sizes.max() == 1
+        if strata.size == 1:
+            # The scores of all the rows add up to zero.
+            pools, strata_used = np.zeros(1), np.ones(1, bool)
+        else:
+            pools, used, _ = scores.products(strata, first.of_pool)
+            strata_used = used > 0
+        if psus is None or (second is None and single_rows):
+            meat = _row_meat(model, first.of_units[strata.codes])
+            psus_used, reach = moments.used, None
+        else:
+            meat, used, reach = scores.products(psus, first.of_units[strata.codes[psus.members]])
+            psus_used = int(np.count_nonzero(used))
+        meat -= pools
+        count, lonely = int(strata_used.sum()), int((first.lonely & strata_used).sum())
+        if lonely == count and design.lonely_psu != "adjust":
+            raise DataError.of("all_psus_lonely")
+        if design.lonely_psu == "average":
+            meat *= count / (count - lonely)
+        if psus is not None and second is not None:
+            fractions = first.fractions[strata.codes[psus.members]]
+            of_units = (fractions * second.of_units)[psus.codes]
+            meat += (
+                _row_meat(model, of_units) if single_rows else scores.products(None, of_units).meat
+            )
+            meat -= scores.products(psus, fractions * second.of_pool).meat
+        counts = {"n_strata": count, "n_psus": psus_used, "df_design": psus_used - count}
+        facts = {**counts, "sum_weights": moments.weight_sum}
+        features = [
+            "Taylor linearization",
+            "two stages" * (second is not None),
+            "finite population correction" * (design.fpc is not None),
+            f"lonely PSUs: {design.lonely_psu}" * (lonely > 0),
+        ]
+        description = f"design-based ({', '.join(filter(None, features))})"
+        notes = confined_levels(model, reach, "PSU")
+        result = Covariance("linearized", description, meat, facts=facts, notes=notes)
+        return with_design_df(result, design.df, model.solution.rank)

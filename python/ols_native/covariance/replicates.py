@@ -1,0 +1,109 @@
+"""The covariance from replicate weights."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import _core
+from ..basics import Floats
+from ..errors import DataError, message
+from ..model import ModelChunk, Uses
+from ..solver import SolvedModel
+from .design import METHODS, ReplicateDesign, with_design_df
+from .scores import add_sums
+from .spec import Covariance, CovarianceSpec
+
+# The most sums held at once. More replicates than fit take further passes.
+_MOST_SUMS = 1 << 23
+# R's tolerance for the rank of the replicate weights, squared.
+_DEPENDENT = 1e-10
+
+# Each replicate's X'WX and X'We; and in the first pass, the moments of the weights themselves.
+_Sums = tuple[Floats, _core.CrossMoments | None]
+
+
+def _weight_moments(names: Sequence[str], rows: ModelChunk) -> _core.CrossMoments:
+    """This is also where bad replicate weights are found."""
+    chunk = rows.chunk
+
+    def accumulate() -> _core.CrossMoments:
+        numbers = [chunk.numbers(name) for name in names]
+        batch = _core.Batch(chunk.rows, numbers, [], None, rows.subset, False, False)
+        try:
+            return _core.accumulate(
+                _core.ColumnLayout(len(names)), batch, False, rows.options.threads
+            )
+        except _core.BadValue as bad:
+            fault, column, row = bad.args
+            found = {"fault": fault.name.lower(), "where": chunk.place.describe(row)}
+            raise DataError.of("bad_replicate", name=names[column], **found) from None
+
+    if rows.subset is not None:
+        return accumulate()
+    return chunk.remembered(("replicates", tuple(names)), accumulate)
+
+
+def _sums(solution: _core.Solution, names: Sequence[str], share: slice, rows: ModelChunk) -> _Sums:
+    moments = _weight_moments(names, rows) if share.start == 0 else None
+    weights = [rows.chunk.numbers(name) for name in names[share]]
+    return _core.replicate_products(solution, rows.batch(), weights, rows.options.threads), moments
+
+
+def _add(a: _Sums, b: _Sums) -> _Sums:
+    return add_sums(a[0], b[0]), a[1] and b[1] and a[1] + b[1]
+
+
+def _refuse_multipliers(
+    main: _core.CrossMoments, replicates: _core.CrossMoments, count: int
+) -> None:
+    usual = main.weight_sum / (main.used + main.zero_weight)
+    mean = replicates.means(range(1, count + 1)).mean()
+    if 0.7 < mean < 1.4 and not 1 / 3 < mean / usual < 3:
+        raise DataError.of("replicates_are_multipliers", mean=mean, usual=usual)
+
+
+def _failures(model: SolvedModel, names: Sequence[str], failures: list[int]) -> tuple[str, ...]:
+    failed = {name: at for name, at in zip(names, failures, strict=True) if at >= 0}
+    if not failed:
+        return ()
+    order = model.solution.basis_order()
+    lost = list(dict.fromkeys(model.coding.names[order[at]] for at in failed.values()))
+    counts = {"count": len(failed), "total": len(names)}
+    return (message("replicates_failed", lost=lost, failed=list(failed), **counts),)
+
+
+class Replicated(CovarianceSpec):
+    def __init__(self, design: ReplicateDesign) -> None:
+        self._design = design
+
+    def uses(self) -> Uses:
+        return tuple((name, "weight") for name in self._design.replicates)
+
+    def estimate(self, model: SolvedModel) -> Covariance:
+        design, solution, threads = self._design, model.solution, model.options.threads
+        names, step = design.replicates, max(_MOST_SUMS // solution.slots**2, 1)
+        parts, failures, rank = [], [], 0
+        for start in range(0, len(names), step):
+            summarize = functools.partial(_sums, solution, names, slice(start, start + step))
+            sums, moments = model.map_reduce(summarize, _add)
+            if moments is not None:
+                _refuse_multipliers(model.moments, moments, len(names))
+                rank = moments.rank(_DEPENDENT, threads)
+            shifts, failed = _core.replicate_shifts(solution, sums, threads)
+            parts.append(shifts)
+            failures += failed
+        factors = np.array(design.factors())
+        usable = (np.array(failures) < 0) & (factors > 0)
+        notes = _failures(model, names, failures)
+        if usable.sum() < 2:
+            raise DataError.of("too_few_replicates", why=notes[0] if notes else "")
+        shifts = np.concatenate(parts)[usable]
+        if not design.mse:
+            shifts -= shifts.mean(axis=0)
+        meat = _core.product(shifts.T * factors[usable], shifts, threads)
+        counts = {"n_replicates": int(usable.sum()), "df_design": rank - 1}
+        facts = {**counts, "sum_weights": model.moments.weight_sum}
+        description = f"design-based (replicate weights, {METHODS[design.method]})"
+        result = Covariance("replicate", description, meat, facts=facts, notes=notes)
+        return with_design_df(result, design.df, solution.rank)

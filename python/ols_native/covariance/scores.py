@@ -1,0 +1,217 @@
+"""The second pass: sums of products of the scores u = w e x, by row or by group."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from ..basics import Array, Floats, lazy, mapped
+from ..errors import DataError, message
+from ..model import GroupIndex, ModelChunk, Partition, grouped
+from ..solver import SolvedModel
+from ..sources import looked_up
+
+# The most group totals that are held at once. A stream is read again for each such share.
+_MOST_TOTALS_IN_MEMORY = 1 << 21
+_MOST_TOTALS_OF_STREAM = 1 << 22
+# Rows in memory need not be read again, so their shares are small, and each thread takes its own.
+_TOTALS_IN_CACHE = 1 << 18
+_FEWEST_GROUPS = 1024
+
+
+def add_sums(a: Floats, b: Floats) -> Floats:
+    """A last axis of two marks double-double values."""
+    return _core.add_extended(a, b) if a.ndim == 3 else a + b
+
+
+def as_meat(model: SolvedModel, sums: Floats) -> Floats:
+    """R⁻ᵀ sums R⁻¹, from a sum of u u' by slot."""
+    return _core.in_basis(model.solution, sums, True, model.options.threads)
+
+
+def _require_same_rows(model: SolvedModel, used: float) -> None:
+    if used != model.moments.used:
+        raise DataError.of("changed_between_passes")
+
+
+class _Members:
+    """Finds each row's group: in the index, or the `coarser` one that holds it."""
+
+    def __init__(self, groups: GroupIndex, coarser: Array | None = None) -> None:
+        self._groups, self._coarser = groups, coarser
+        self._sorted: tuple[Any, ...] = (None,)
+
+    def codes(self, rows: ModelChunk) -> Array:
+        local, table = grouped(rows.chunk, self._groups.grouping, rows.subset), self._coarser
+        if local.groups is not self._groups:
+            found = self._groups.find(local.groups)
+            table = found if table is None else table[found]
+        return local.codes if table is None else looked_up(table, local.codes)
+
+    def totals(
+        self, solution: _core.Solution, share: range, whole: bool, threads: int, rows: ModelChunk
+    ) -> Floats:
+        batch, codes = (rows.batch(), self.codes(rows)) if whole else self._within(share, rows)
+        return _core.group_totals(solution, batch, codes, len(share), threads)
+
+    def _within(self, share: range, rows: ModelChunk) -> tuple[_core.Batch, Array]:
+        """The rows of some groups, and their codes. Rows in memory are sorted only once."""
+        if (known := self._sorted)[0] is not rows:
+            codes = self.codes(rows).astype(np.int32, copy=False)
+            order = None if (codes[1:] >= codes[:-1]).all() else np.argsort(codes)
+            known = self._sorted = rows, order, codes if order is None else codes[order]
+        _, order, codes = known
+        run = slice(*codes.searchsorted(np.array([share.start, share.stop], np.int32)))
+        return rows.batch(run if order is None else order[run]), codes[run] - share.start
+
+
+class RowProducts(NamedTuple):
+    # By slot.
+    sums: Floats
+    used: int
+    # Where the rows of leverage 1 are.
+    saturated: list[str]
+
+
+def row_products(
+    model: SolvedModel,
+    adjustment: _core.Adjustment = _core.Adjustment.NONE,
+    multipliers: Floats | None = None,
+) -> RowProducts:
+    """The sum of u u' over rows, each times its group's multiplier if there are any."""
+    by_group = None if multipliers is None else (_Members(model.stats.groups[0]), multipliers)
+    summarize = functools.partial(_row_products, model.solution, adjustment, by_group)
+    result = model.map_reduce(summarize, _add_row_products)
+    _require_same_rows(model, result.used)
+    return result
+
+
+def _row_products(
+    solution: _core.Solution,
+    adjustment: _core.Adjustment,
+    by_group: tuple[_Members, Floats] | None,
+    rows: ModelChunk,
+) -> RowProducts:
+    coded = None if by_group is None else (by_group[0].codes(rows), by_group[1])
+    sums, used, saturated = _core.row_products(
+        solution, rows.batch(), adjustment, coded, rows.options.threads
+    )
+    return RowProducts(sums, used, list(map(rows.chunk.place.describe, saturated)))
+
+
+def _add_row_products(a: RowProducts, b: RowProducts) -> RowProducts:
+    return RowProducts(add_sums(a.sums, b.sums), a.used + b.used, a.saturated + b.saturated)
+
+
+class GroupProducts(NamedTuple):
+    """The sum of multiplier * t t', over the totals t of the scores in some groups."""
+
+    meat: Floats
+    # The rows used in each group.
+    used: Floats
+    # For each slot, the number of groups that have a score in it.
+    reach: Array
+
+
+class _GroupTotals(NamedTuple):
+    # In the basis of the effects.
+    totals: Floats
+    # By slot: the size of the totals; in the last dense slot, the rows used.
+    sizes: Floats
+
+
+def _coarsened(values: Floats, groups: Partition) -> Floats:
+    order = np.argsort(groups.codes, kind="stable")
+    starts = np.searchsorted(groups.codes[order], np.arange(groups.size))
+    return np.add.reduceat(values[order], starts)
+
+
+class GroupScores:
+    """For a model whose covariance has a `grouping`."""
+
+    def __init__(self, model: SolvedModel) -> None:
+        self._model, self._threads = model, model.options.threads
+        self.groups = model.stats.groups[0]
+        self._in_memory = model.readable_data().source.in_memory
+        most = _MOST_TOTALS_IN_MEMORY if self._in_memory else _MOST_TOTALS_OF_STREAM
+        self._most_groups = max(most // model.solution.slots, _FEWEST_GROUPS)
+
+    def products(
+        self, coarser: Partition | None, multipliers: Floats | None = None
+    ) -> GroupProducts:
+        """`coarser` partitions the indexed groups; None stands for those groups themselves."""
+        if coarser is not None and coarser.size == len(self.groups):
+            coarser = None
+        shares = self._shares(coarser, multipliers)
+        meat, first, reach = next(shares)
+        used = [first]
+        for share in shares:
+            meat += share.meat
+            reach += share.reach
+            used.append(share.used)
+        result = GroupProducts(meat, np.concatenate(used), reach)
+        _require_same_rows(self._model, result.used.sum())
+        return result
+
+    def _totals(self, members: _Members, share: range, count: int, threads: int) -> _GroupTotals:
+        solution = self._model.solution
+        summarize = functools.partial(members.totals, solution, share, len(share) == count, threads)
+        sums = self._model.map_reduce(summarize, add_sums)
+        totals = _core.in_basis(solution, sums, False, threads)
+        return _GroupTotals(totals, np.abs(sums if sums.ndim == 2 else sums[..., 0]))
+
+    @lazy
+    def _finest(self) -> _GroupTotals:
+        count = len(self.groups)
+        return self._totals(_Members(self.groups), range(count), count, self._threads)
+
+    def _products_of(
+        self, groups: _GroupTotals, multipliers: Floats | None, threads: int
+    ) -> GroupProducts:
+        totals, sizes = groups
+        weighted = totals if multipliers is None else totals * multipliers[:, None]
+        used = sizes[:, self._model.coding.index.starts[0] - 1].copy()
+        return GroupProducts(
+            _core.product(weighted.T, totals, threads), used, np.count_nonzero(sizes, axis=0)
+        )
+
+    def _shares(
+        self, coarser: Partition | None, multipliers: Floats | None
+    ) -> Iterator[GroupProducts]:
+        if len(self.groups) <= self._most_groups:
+            finest = self._finest
+            if coarser is not None:
+                finest = _GroupTotals(*(_coarsened(part, coarser) for part in finest))
+            yield self._products_of(finest, multipliers, self._threads)
+            return
+        count = len(self.groups) if coarser is None else coarser.size
+        members = _Members(self.groups, None if coarser is None else coarser.codes)
+        step = _TOTALS_IN_CACHE // self._model.solution.slots
+        side_by_side = self._in_memory and step >= _FEWEST_GROUPS
+        step, each = (step, 1) if side_by_side else (self._most_groups, self._threads)
+
+        def share_from(start: int) -> GroupProducts:
+            totals = self._totals(members, range(start, min(start + step, count)), count, each)
+            own = None if multipliers is None else multipliers[start : start + step]
+            return self._products_of(totals, own, each)
+
+        # The first share sorts the rows for the others.
+        yield share_from(0)
+        yield from mapped(
+            share_from, range(step, count, step), self._threads if side_by_side else 1
+        )
+
+
+def confined_levels(model: SolvedModel, reach: Array | None, unit: str) -> tuple[str, ...]:
+    """A note on the levels that lie within one group. Without `reach`, each row is a group."""
+    if model.from_matrix or model.solution.rss == 0:
+        return ()
+    coding, names = model.coding, []
+    for at, columns in coding.level_columns.items():
+        factor = coding.factors[at]
+        groups = factor.counts if reach is None else reach[coding.slots_of(columns)].tolist()
+        levels = zip(factor.labels, groups, strict=True)
+        names += [f"{factor.name}[{label}]" for label, count in levels if count < 2]
+    return (message("confined_levels", unit=unit, names=names),) if names else ()

@@ -1,1 +1,0 @@
-"""Robust, clustered and design-based covariances, from a second pass over the rows."""
