@@ -13,8 +13,8 @@ from ols_native import covariance, pipeline
 from ols_native.covariance.scores import as_meat, row_products
 from ols_native.formula import TRANSFORMS
 from ols_native.formula.transforms import Transform
-from ols_native.sources import Source, table_source
 from ols_native.sources import open as opening
+from ols_native.sources.tables import TableSource
 from oracles import assert_same_fit, made_up_survey
 
 PACKAGE = Path(ols.__file__).parent
@@ -75,15 +75,15 @@ def test_a_new_transform_is_one_class_and_one_line(monkeypatch):
     assert_allclose(restore(*arguments).predict({"x": [1]}), plain.predict({"x": [1]}))
 
 
-class Pages(Source):
+class Pages(TableSource):
     def __init__(self, pages):
         self._pages = pages
 
     def names(self):
         return list(self._pages[0])
 
-    def chunks(self, roles):
-        return (table_source(page).chunk for page in self._pages)
+    def frames(self, columns):
+        return iter(self._pages)
 
 
 def test_a_new_source_is_one_class_and_one_line(monkeypatch):
@@ -93,6 +93,7 @@ def test_a_new_source_is_one_class_and_one_line(monkeypatch):
     pages = tuple(DATA.iloc[rows] for rows in np.array_split(np.argsort(DATA["a"].to_numpy()), 7))
     design = ols.Design("w", strata="stratum", psu="psu")
     assert_same_fit(*(ols.lm("y ~ a * scale(x)", data, design=design) for data in (pages, DATA)))
+    assert ols.lm("y ~ x", pages, subset=np.arange(300) < 25).nobs == 25
 
 
 def test_each_package_imports_only_from_earlier_ones():

@@ -9,6 +9,22 @@
 
 namespace ols {
 
+namespace {
+
+// Takes from each row its projection on the earlier ones, and returns the squared lengths that are
+// left. The last column is carried along, and does not count.
+std::vector<DoubleDouble> orthogonalize(Matrix<DoubleDouble>& rows, const Multiplier& multiply) {
+  const View<const DoubleDouble> loadings = rows.view().block(0, 0, rows.rows(), rows.cols() - 1);
+  Matrix<DoubleDouble> gram(rows.rows(), rows.rows());
+  multiply(gram.edit(), loadings, loadings, Update::add_lower);
+  LDLT<DoubleDouble, Multiplier> factors(multiply);
+  factors.compute(std::move(gram), [](Index, double pivot) { return pivot > 0; });
+  rows = multiply.product(factors.inverseLT().view().transposed(), rows.view().transposed());
+  return factors.vectorD();
+}
+
+}  // namespace
+
 Hypothesis orthonormalized(const Solution& solution, View<const double> weights,
                            std::span<const double> target, const Executor& executor) {
   const Index count = weights.rows;
@@ -24,19 +40,14 @@ Hypothesis orthonormalized(const Solution& solution, View<const double> weights,
       if (weights(i, j) != 0) add_multiple({weights(i, j)}, inverse.row(j), rank + 1, rows.row(i));
     }
   }
-  const Multiplier multiply(executor);
-  const View<const DoubleDouble> loadings = rows.view().block(0, 0, count, rank);
-  Matrix<DoubleDouble> gram(count, count);
-  multiply(gram.edit(), loadings, loadings, Update::add_lower);
-  LDLT<DoubleDouble, Multiplier> factors(multiply);
-  factors.compute(std::move(gram), [](Index, double pivot) { return pivot > 0; });
-  const Matrix<DoubleDouble> orthogonal =
-      multiply.product(factors.inverseLT().view().transposed(), rows.view().transposed());
+  // Once leaves an error of the condition number squared, and the second time removes it.
+  orthogonalize(rows, Multiplier(executor));
+  const std::vector<DoubleDouble> squares = orthogonalize(rows, Multiplier(executor));
   Hypothesis result{Matrix<double>(count, rank), std::vector<double>(count)};
   for (Index i = 0; i < count; ++i) {
-    const double scale = factors.kept(i) ? 1 / std::sqrt(factors.vectorD()[i].hi) : std::nan("");
-    for (Index j = 0; j < rank; ++j) result.basis(i, j) = orthogonal(i, j).hi * scale;
-    result.coordinates[i] = orthogonal(i, rank).hi * scale;
+    const double scale = squares[i].hi > 0 ? 1 / std::sqrt(squares[i].hi) : std::nan("");
+    for (Index j = 0; j < rank; ++j) result.basis(i, j) = rows(i, j).hi * scale;
+    result.coordinates[i] = rows(i, rank).hi * scale;
   }
   return result;
 }

@@ -4,7 +4,7 @@ import os
 
 from . import _core
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 
 def choose_instruction_set() -> None:

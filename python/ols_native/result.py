@@ -1,7 +1,7 @@
 """The result of a fit."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from .basics import Floats, lazy, read_only
 from .inference import adequacy, anova, hypotheses, means, prediction, residuals
@@ -109,6 +109,11 @@ class Fit(Statistics):
     def plot_line(self, *, alpha: float = 0.05, ax: "Axes | None" = None) -> "Figure":
         """For a model in one numeric column."""
         return plots.line(self._estimates, alpha, ax)
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        return self
+
+    __copy__ = __deepcopy__
 
     def __reduce__(self) -> tuple[Any, ...]:
         from .storage.state import reduced_fit

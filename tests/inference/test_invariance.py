@@ -55,6 +55,22 @@ def test_nested_models_beside_an_offset(data, kind, options):
     assert_allclose(far["f"], near["f"], rtol=1e-10)
 
 
+def test_a_sequential_anova_past_the_promised_condition_number(data):
+    data = data.assign(x=data["x"].round())
+    near = ols.lm("y ~ x * a", data).anova(1)
+    with pytest.warns(ols.FitWarning, match="sure only to"):
+        far = ols.lm("y ~ x * a", data.assign(x=data["x"] + 1e11)).anova(1)
+    assert_allclose(far["f"], near["f"], rtol=1e-10)
+
+
+@pytest.mark.parametrize("unit", [1e160, 1e-160])
+def test_type_three_where_the_slopes_are_out_of_range(data, unit):
+    scaled = data.assign(x=data["x"] * unit, y=data["y"] / unit)
+    assert_allclose(
+        *(ols.lm("y ~ x * a", each).anova(3)["f"] for each in (scaled, data)), rtol=1e-10
+    )
+
+
 def test_type_three_in_extreme_units(data):
     data["x"] += 10
     actual, expected = (

@@ -1,5 +1,6 @@
 """Pickles: every stored format opens with its numbers, and today's names nothing internal."""
 
+import copy
 import io
 import json
 import pickle
@@ -94,7 +95,7 @@ def test_pickles_of_version_one_open(survey):
 
 @pytest.mark.parametrize("version", CORPORA)
 def test_another_order_of_elimination_changes_no_stored_error(version, monkeypatch):
-    monkeypatch.setattr(Coding, "first_factor", lambda self: [])
+    monkeypatch.setattr(Coding, "factor_to_eliminate", lambda self: [])
     data, expected = CORPORA[version]["large factor last"]
     assert_close(pickle.loads(data).to_dict(), expected["to_dict"])
 
@@ -122,6 +123,11 @@ def test_a_pickle_names_one_function_of_ours(fresh, protocol):
     assert {
         pair for pair in named if pair[0].split(".")[0] not in ("numpy", "_codecs", "__builtin__")
     } == {("ols_native", "_restore")}
+
+
+def test_a_copy_keeps_the_rows(xy):
+    fit = ols.fit(*xy)
+    assert_equal([copy.copy(fit).resid, copy.deepcopy(fit).resid], [fit.resid] * 2)
 
 
 def test_joblib_with_memory_maps(fresh, tmp_path):

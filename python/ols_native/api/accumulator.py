@@ -9,7 +9,7 @@ from ..errors import DataError
 from ..model import Options, SufficientStats, matrix_spec, model_data
 from ..pipeline import fit_model
 from ..result import Fit
-from ..solver import lasting_moments
+from ..solver import moments_to_accumulate
 from ..sources import ArraySource
 from .arguments import drops_missing, flag, thread_count
 from .arrays import checked_names
@@ -66,7 +66,7 @@ class Accumulator:
         spec = matrix_spec(
             source.matrix.width, state.names or columns, None, state.intercept, options
         )
-        moments = lasting_moments(model_data(spec, source, CLASSICAL))
+        moments = moments_to_accumulate(model_data(spec, source, CLASSICAL))
         self._state = state.plus(Accumulated(state.intercept, moments=moments))
         return self
 

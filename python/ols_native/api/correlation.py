@@ -79,9 +79,8 @@ def correlation(
     """
     source = ArraySource(x, {} if y is None else {"y": y})
     matrix = source.matrix
-    names = matrix.names or (
-        [f"x{j + 1}" for j in range(matrix.width)] if matrix.width != 1 else ["x"]
-    )
+    unnamed = [f"x{j + 1}" for j in range(matrix.width)] if matrix.width != 1 else ["x"]
+    names = matrix.names or unnamed
     options = Options(drop_missing=drops_missing(missing), threads=thread_count(threads))
     responses = [] if y is None else [name_of(y) or "y"]
     spec = ModelSpec(Formula.of_columns(responses, names), options, from_matrix=True)

@@ -10,20 +10,10 @@ from typing import Any
 
 from numpy import ndarray
 
-from .. import _core
+from .. import _core, model
 from ..basics import MOST_COEFFICIENTS, T, lazy
 from ..covariance import CovarianceSpec
-from ..model import (
-    Coding,
-    ModelChunk,
-    ModelData,
-    ModelSpec,
-    Options,
-    SufficientStats,
-    choose_coding,
-    matrix_spec,
-    resolve,
-)
+from ..model import Coding, ModelChunk, ModelData, ModelSpec, Options, SufficientStats
 from ..pipeline import add_covariance
 from ..result import Fit
 from ..solver import SolvedModel, escalate_precision
@@ -36,7 +26,7 @@ _TOP = Place()
 
 @functools.lru_cache(maxsize=32)
 def _resolved(width: int, names: Any, intercept: bool) -> Any:
-    return resolve(matrix_spec(width, names, None, intercept, Options()).formula, ())
+    return model.resolve(model.matrix_spec(width, names, None, intercept, Options()).formula, ())
 
 
 class _DirectModel(SolvedModel):
@@ -46,12 +36,12 @@ class _DirectModel(SolvedModel):
 
     def __init__(self, given: Arrays, options: Options, solved: Any) -> None:
         self._given, self.options = given, options
-        self.moments, self.solution, self.nobs, self.df_resid, _ = solved
+        self.moments, self.solution, self.nobs, self.df_resid, self.is_final = solved
 
     @lazy
     def spec(self) -> ModelSpec:
         X, _, _, intercept, names = self._given
-        return matrix_spec(X.size // len(X), names, None, intercept, self.options)
+        return model.matrix_spec(X.size // len(X), names, None, intercept, self.options)
 
     @lazy
     def stats(self) -> SufficientStats:
@@ -59,7 +49,7 @@ class _DirectModel(SolvedModel):
 
     @lazy
     def coding(self) -> Coding:
-        return choose_coding(self.stats, self.spec)
+        return model.choose_coding(self.stats, self.spec)
 
     @lazy
     def data(self) -> ModelData:
@@ -86,5 +76,5 @@ def direct_fit(given: Arrays, options: Options, vcov: CovarianceSpec) -> Fit | N
     solved = _core.fit_arrays(X, y, weights, frequency, drop, intercept, threads, MOST_COEFFICIENTS)
     if solved is None:
         return None
-    model = _DirectModel(given, options, solved)
-    return add_covariance(model if solved[-1] else escalate_precision(model), vcov)
+    direct = _DirectModel(given, options, solved)
+    return add_covariance(direct if direct.is_final else escalate_precision(direct), vcov)

@@ -27,9 +27,8 @@ def checked_request(
     elif isinstance(formula, str):
         mentioned = mentioned_columns(formula)
     else:
-        raise TypeError(
-            f"The formula must be text, such as 'y ~ a + b', not {type(formula).__name__}."
-        )
+        kind = type(formula).__name__
+        raise TypeError(f"The formula must be text, such as 'y ~ a + b', not {kind}.")
     others = options.uses() + vcov.uses()
     source.require(list(dict.fromkeys([*mentioned, *dict(others)])))
     if isinstance(formula, str):

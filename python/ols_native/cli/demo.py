@@ -64,11 +64,7 @@ def demo(rows: int) -> str:
     survey = _survey(rows)
     dataset, columns = Dataset(survey), [*_DEMOGRAPHICS, "age"]
     result = dataset.fit("engagement", columns)
-    dummies = [
-        survey[name] == level
-        for name, levels in _DEMOGRAPHICS.items()
-        for level in list(levels)[1:]
-    ]
+    dummies = [survey[name] == level for name, own in _DEMOGRAPHICS.items() for level in [*own][1:]]
     X, y = np.array([np.ones(rows), *dummies, survey["age"]]).T, survey["engagement"]
     difference = np.abs(numpy_errors(X, y) / result.bse - 1).max()
     ours = best_time(lambda: dataset.fit("engagement", columns).bse)

@@ -19,9 +19,8 @@ class Clustered(CovarianceSpec):
     def estimate(self, model: SolvedModel) -> Covariance:
         scores, names, notes = GroupScores(model), self.grouping.columns, list[str]()
         two_way = len(names) == 2
-        ways = [
-            scores.products(scores.groups.by([at]) if two_way else None) for at in range(len(names))
-        ]
+        partitions = [scores.groups.by([0]), scores.groups.by([1])] if two_way else [None]
+        ways = [scores.products(each) for each in partitions]
         counts = [int(np.count_nonzero(way.used)) for way in ways]
         for name, count, way in zip(names, counts, ways, strict=True):
             if count < 2:
@@ -34,9 +33,8 @@ class Clustered(CovarianceSpec):
         parts = (f"{name} ({counted(n, 'cluster')})" for name, n in zip(names, counts, strict=True))
         facts = dict(zip(("n_clusters", "n_clusters_2"), counts, strict=False))
         description = f"clustered by {' and '.join(parts)}"
-        return Covariance(
-            "cluster", description, meat, min(counts) - 1, facts=facts, notes=tuple(notes)
-        )
+        df = min(counts) - 1
+        return Covariance("cluster", description, meat, df, facts=facts, notes=tuple(notes))
 
 
 def _corrected(way: GroupProducts) -> Floats:

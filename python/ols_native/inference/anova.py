@@ -8,7 +8,7 @@ import numpy as np
 from ..basics import Floats, ratio
 from ..errors import DataError, NotAvailableError, message
 from ..model import Coding, ModelTerm
-from ..solver import Effect, SolvedModel
+from ..solver import Hypothesis, SolvedModel
 from ..table import Table
 from .distributions import f_p
 from .estimates import Estimates
@@ -19,7 +19,7 @@ from .statistics import Statistics
 _TYPES = {1: "I", 2: "II", 3: "III"}
 
 
-def _hierarchical(model: SolvedModel) -> Iterator[Effect]:
+def _hierarchical(model: SolvedModel) -> Iterator[Hypothesis]:
     interactions = [term for term in model.coding.terms if len(term.variables) > 1]
     for term in model.coding.terms:
         yield added_by(model, term, [other for other in interactions if other.contains(term)])
@@ -53,7 +53,7 @@ def _marginal_contrasts(coding: Coding, term: ModelTerm) -> Floats:
     return contrasts
 
 
-def _marginal(model: SolvedModel) -> Iterator[Effect]:
+def _marginal(model: SolvedModel) -> Iterator[Hypothesis]:
     if model.aliased:
         raise NotAvailableError.of("type_three_aliased", names=model.aliased)
     for term in model.coding.terms:
@@ -66,8 +66,8 @@ def anova(estimates: Estimates, kind: int) -> Table:
     if kind not in _TYPES:
         raise DataError.of("anova_type", value=kind)
     model = estimates.model
-    effects = (added_in_order, _hierarchical, _marginal)[int(kind) - 1](model)
-    rows = [(*estimates.test(each), np.square(each.coordinates).sum()) for each in effects]
+    hypotheses = (added_in_order, _hierarchical, _marginal)[int(kind) - 1](model)
+    rows = [(*estimates.test(each), np.square(each.coordinates).sum()) for each in hypotheses]
     rows.append((math.nan, model.df_resid, math.nan, model.solution.rss))
     f, df, df_den, squares = np.array(rows).T
     notes = untested_note(model, f, df)

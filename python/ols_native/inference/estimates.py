@@ -9,7 +9,7 @@ from .. import _core
 from ..basics import Floats, lazy, ratio, read_only
 from ..covariance import Covariance
 from ..errors import NotAvailableError
-from ..solver import Effect, SolvedModel
+from ..solver import Hypothesis, SolvedModel
 from .distributions import f_p, t_critical
 
 # A share of a direction above this, in rows of leverage 1, makes its variance unknown.
@@ -82,9 +82,9 @@ class Estimates:
         test = self.test(qr.hypothesis(np.flatnonzero(qr.kept), rows[:, qr.kept], target / units))
         return FTest(*test, float(f_p(*test)))
 
-    def test(self, effect: Effect) -> tuple[float, int, float]:
-        """F and its degrees of freedom, for the hypothesis that the true effect is zero."""
-        basis, coordinates = effect
+    def test(self, hypothesis: Hypothesis) -> tuple[float, int, float]:
+        """F and its degrees of freedom, under this covariance."""
+        basis, coordinates = hypothesis
         if self.covariance.meat is None:
             wald = float(ratio(coordinates @ coordinates, self.model.scaled_variance))
         elif len(coordinates) and (within := self.meat_within(basis)) is not None:
@@ -102,9 +102,9 @@ class Estimates:
             count = solution.rank - solution.spans_constant
             return float(ratio(solution.ess, count * model.scaled_variance)), count, model.df_resid
         if not solution.spans_constant:
-            return self.test(Effect(np.eye(solution.rank), qr.raw[:, -1]))
+            return self.test(Hypothesis(np.eye(solution.rank), qr.raw[:, -1]))
         basis = np.linalg.qr(qr.constant[:, None], mode="complete")[0][:, 1:].astype(float)
-        return self.test(Effect(basis, qr.centred[:, -1] @ basis))
+        return self.test(Hypothesis(basis, qr.centred[:, -1] @ basis))
 
     def f_scaling(self, count: int) -> tuple[float, float]:
         """What turns a Wald statistic into F, and the denominator's degrees of freedom."""
@@ -138,16 +138,12 @@ class Estimates:
         """Which rows have a variance that rows of leverage 1 would decide."""
         if self.covariance.unknown is None:
             return np.zeros(len(loadings), bool)
-        share = np.einsum(
-            "ij,ij->i", self.model.qr.product(loadings, self.covariance.unknown), loadings
-        )
-        return share > UNKNOWN_SHARE * np.einsum("ij,ij->i", loadings, loadings)
+        share = np.vecdot(self.model.qr.product(loadings, self.covariance.unknown), loadings)
+        return share > UNKNOWN_SHARE * np.vecdot(loadings, loadings)
 
     def _errors_of(self, loadings: Floats) -> Floats:
         if (meat := self.robust_meat) is None:
-            errors: Floats = np.sqrt(
-                self.model.scaled_variance * np.einsum("ij,ij->i", loadings, loadings)
-            )
+            errors: Floats = np.sqrt(self.model.scaled_variance * np.vecdot(loadings, loadings))
         else:
             errors = _core.standard_errors(loadings, meat, self.model.options.threads)
         if self.covariance.unknown is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..basics import Array, Floats
 from ..model import ModelTerm
-from ..solver import Effect, SolvedModel, lower_solved
+from ..solver import Hypothesis, SolvedModel
 
 # What is left of a weight in a dependency after elimination is rounding, below this share of it.
 _CANCELLED = 1e-9
@@ -16,17 +16,16 @@ def kept_in(model: SolvedModel, term: ModelTerm) -> Array:
     return term.start + np.flatnonzero(model.qr.kept[term.span])
 
 
-def added_in_order(model: SolvedModel) -> list[Effect]:
+def added_in_order(model: SolvedModel) -> list[Hypothesis]:
     """What each term adds to the earlier ones: it is tested once all the later ones are zero."""
     positions = [kept_in(model, term) for term in reversed(model.coding.terms)]
     whole = model.qr.hypothesis(np.concatenate([np.empty(0, int), *positions]))
     ends = np.cumsum([len(each) for each in positions])
-    return [
-        whole.part(slice(end - len(own), end)) for own, end in zip(positions, ends, strict=True)
-    ][::-1]
+    parts = [slice(end - len(own), end) for own, end in zip(positions, ends, strict=True)]
+    return [whole.part(each) for each in reversed(parts)]
 
 
-def added_by(model: SolvedModel, term: ModelTerm, absent: Sequence[ModelTerm]) -> Effect:
+def added_by(model: SolvedModel, term: ModelTerm, absent: Sequence[ModelTerm]) -> Hypothesis:
     """What a term adds to the model without it and the absent terms."""
     going = {id(each) for each in (*absent, term)}
     staying = [each for each in model.coding.terms if id(each) not in going]
@@ -38,11 +37,8 @@ def added_by(model: SolvedModel, term: ModelTerm, absent: Sequence[ModelTerm]) -
         return qr.hypothesis(positions).part(slice(len(positions) - tested, None))
     from scipy.linalg import block_diag
 
-    blocks = [
-        np.eye(len(own)) if c is None else lower_solved(c, np.eye(len(own)))[own]
-        for c, own in parts
-    ]
-    weights = block_diag(*blocks)
+    inverses = (np.eye(len(own)) if c is None else np.linalg.inv(c)[own] for c, own in parts)
+    weights = block_diag(*inverses)
     estimable = _eliminate(weights, qr.null_space[positions])
     kept, untested = qr.kept[positions], int(estimable[: len(weights) - tested].sum())
     return qr.hypothesis(positions[kept], weights[estimable][:, kept]).part(slice(untested, None))
@@ -72,8 +68,8 @@ def _eliminate(weights: Floats, null: Floats) -> Array:
 def _recoding(term: ModelTerm, staying: Sequence[ModelTerm]) -> tuple[Floats | None, Array]:
     """A change of the term's columns, if one is needed, and which new columns leave with the term.
 
-    Its columns may stand in for a margin, as those of `a` do for the constant in `0 + a + b`. If a
-    later term would then supply that margin, it must stay.
+    In `0 + a + b`, the columns of `a` supply the constant, which `0 + b` still spans. So they are
+    changed to the constant and contrasts with the base level, and only the contrasts leave.
     """
     if not term.own_factors or (term.is_main_factor and (0,) not in term.cells[:1]):
         return None, np.ones(len(term.cells), bool)

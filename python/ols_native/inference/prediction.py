@@ -25,9 +25,7 @@ def require_local(source: Source) -> None:
 
 
 def joined(parts: list[list[Floats]]) -> list[Floats]:
-    return (
-        parts[0] if len(parts) == 1 else [np.concatenate(each) for each in zip(*parts, strict=True)]
-    )
+    return parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _require_known_levels(model: SolvedModel, chunk: Chunk, roles: Roles) -> None:

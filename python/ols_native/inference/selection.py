@@ -91,8 +91,8 @@ class Search:
             return step
         chosen = sorted([*self.chosen, step.term])
         model = refit(self.full, chosen)
-        effect = added_by(model, model.coding.terms[chosen.index(step.term)], [])
-        f, _, df_den = Estimates(model, self.vcov.estimate(model)).test(effect)
+        added = added_by(model, model.coding.terms[chosen.index(step.term)], [])
+        f, _, df_den = Estimates(model, self.vcov.estimate(model)).test(added)
         return step._replace(f=f, df_den=df_den)
 
     def candidates(self, tested: bool) -> list[Step]:

@@ -48,10 +48,8 @@ class CellIndex(NamedTuple):
 
     @classmethod
     def of(cls, stats: SufficientStats, factors: Sequence[Factor]) -> "CellIndex":
-        starts, sizes = (
-            stats.moments.layout.term_starts(),
-            (len(each) or 1 for each in stats.levels),
-        )
+        starts = stats.moments.layout.term_starts()
+        sizes = (len(each) or 1 for each in stats.levels)
         return cls(tuple(starts), tuple(sizes), tuple(tuple(factor.codes) for factor in factors))
 
     def all_cells(self, term: ModelTerm) -> list[Cell]:
@@ -119,9 +117,7 @@ class Coding:
 
     @lazy
     def factors_used(self) -> list[Factor]:
-        used = (
-            {factor for term in self.terms for factor in term.own_factors} if self.factors else ()
-        )
+        used = {f for term in self.terms for f in term.own_factors} if self.factors else ()
         return [self.factors[at] for at in sorted(used)]
 
     @lazy
@@ -144,11 +140,12 @@ class Coding:
         found: list[int] = np.searchsorted(self.slots, columns).tolist()
         return found
 
-    def first_factor(self) -> list[int]:
+    def factor_to_eliminate(self) -> list[int]:
         """The columns of the factor that the solver had best eliminate first, if any."""
         candidates = list(self.level_columns.values()) or [[]]
         largest = max(candidates, key=len)
-        return largest * (len(largest) >= _LARGE_FACTOR) if self.intercept else candidates[0]
+        worthwhile = largest if len(largest) >= _LARGE_FACTOR else []
+        return worthwhile if self.intercept else candidates[0]
 
     def empty_cells(self, moments: _core.CrossMoments) -> Iterator[tuple[ModelTerm, Cell]]:
         for term in self.terms:
@@ -195,14 +192,15 @@ def _too_few_rows(spec: ModelSpec, stats: SufficientStats, needed: int) -> DataE
 
 def settle_factors(stats: SufficientStats, reference: Mapping[str, object]) -> list[Factor]:
     """Each factor's levels that have rows, in order, but with any reference level first."""
-    resolved, factors, homes = stats.resolved, [], dict[int, int]()
+    # For each factor, a term whose cells count its rows.
+    resolved, factors, counted_in = stats.resolved, [], dict[int, int]()
     for at, (crossed, variable) in enumerate(resolved.factor_terms):
-        homes.update(
-            (f, at) for f in crossed if f not in homes or (len(crossed), variable) == (1, 0)
+        counted_in.update(
+            (f, at) for f in crossed if f not in counted_in or (len(crossed), variable) == (1, 0)
         )
     for at, name in enumerate(resolved.factor_columns()):
-        levels, crossed = stats.levels[at], resolved.factor_terms[homes[at]][0]
-        counts = stats.moments.cell_counts(homes[at])
+        levels, crossed = stats.levels[at], resolved.factor_terms[counted_in[at]][0]
+        counts = stats.moments.cell_counts(counted_in[at])
         if len(crossed) > 1:
             counts = counts.reshape([len(stats.levels[f]) or 1 for f in crossed], order="F")
             counts = counts.sum(axis=tuple(i for i, f in enumerate(crossed) if f != at))

@@ -42,9 +42,7 @@ class ModelTerm(NamedTuple):
 
     @property
     def numeric_part(self) -> Variables:
-        return tuple(
-            v for v, factor in zip(self.variables, self.factors, strict=True) if factor < 0
-        )
+        return tuple(v for v, f in zip(self.variables, self.factors, strict=True) if f < 0)
 
     @property
     def span(self) -> slice:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _BLUE, _ORANGE, _GREY = "#1f6fb2", "#d9711a", "#777777"
+_RESIDUAL = "Standardized residual"
 _MOST_POINTS = 5000
 _MOST_ROWS = 150
 
@@ -149,9 +150,7 @@ def residuals(estimates: Estimates) -> "Figure":
     against, quantiles, histogram = (_axes(axes) for axes in figure.subplots(1, 3))
     _cloud(against, means, values)
     against.axhline(0, color=_GREY, linewidth=0.8)
-    against.set(
-        title="Residuals against fitted", xlabel="Fitted value", ylabel="Standardized residual"
-    )
+    against.set(title="Residuals against fitted", xlabel="Fitted value", ylabel=_RESIDUAL)
     n, normal = len(values), stats().norm
     values.sort()
     reach = normal.isf(0.5 / n)
@@ -159,14 +158,14 @@ def residuals(estimates: Estimates) -> "Figure":
     ranks = np.arange(n) if n <= 500 else spaced
     quantiles.plot([-reach, reach], [-reach, reach], color=_GREY, linewidth=0.8)
     quantiles.plot(normal.ppf((ranks + 0.5) / n), values[ranks], ".", color=_BLUE)
-    quantiles.set(title="Normal Q-Q", xlabel="Normal quantile", ylabel="Standardized residual")
+    quantiles.set(title="Normal Q-Q", xlabel="Normal quantile", ylabel=_RESIDUAL)
     edges = _bins(values[[0, -1]], min(80, math.isqrt(n) + 1))[1]
     density = np.diff(values.searchsorted(edges)) / (n * np.diff(edges))
     histogram.stairs(density, edges, fill=True, color=_BLUE, alpha=0.6)
     grid = np.linspace(edges[0], edges[-1], 400)
     histogram.plot(grid, normal.pdf(grid), color=_ORANGE, label="normal")
     histogram.legend(framealpha=0.9)
-    histogram.set(title="Distribution", xlabel="Standardized residual", ylabel="Density")
+    histogram.set(title="Distribution", xlabel=_RESIDUAL, ylabel="Density")
     return figure
 
 
@@ -197,8 +196,7 @@ def line(estimates: Estimates, alpha: float, given: "Axes | None") -> "Figure":
         axes.plot(grid, band["pi_low"], "--", color=_GREY, label=f"{percent} for a new row")
         axes.plot(grid, band["pi_high"], "--", color=_GREY)
     axes.set(xlabel=_text(name), ylabel=_text(coding.response))
-    axes.legend(
-        framealpha=0.9, loc="upper left" if band["fit"][-1] > band["fit"][0] else "upper right"
-    )
+    side = "left" if band["fit"][-1] > band["fit"][0] else "right"
+    axes.legend(framealpha=0.9, loc=f"upper {side}")
     figure: Figure = axes.figure
     return figure

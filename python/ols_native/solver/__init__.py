@@ -4,7 +4,7 @@ The core rescales columns and weights whose products could overflow. This packag
 that. What it hands on is in the user's units, or is marked as scaled and used only in ratios.
 """
 
-from .normal_equations import escalate_precision, factorize, lasting_moments, refit, solve
+from .normal_equations import escalate_precision, factorize, moments_to_accumulate, refit, solve
 from .notes import model_notes
-from .qr import Effect, lower_solved, unit_columns
+from .qr import Hypothesis, lower_solved, unit_columns
 from .solved import SolvedModel

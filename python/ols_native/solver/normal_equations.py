@@ -15,7 +15,7 @@ def solve(
     spec: ModelSpec, data: ModelData | None, stats: SufficientStats, coding: Coding
 ) -> SolvedModel:
     """cpp/solve/solve.hpp says how. Without `data`, the moments must be in double-double."""
-    solution = factorize(stats, coding, coding.first_factor(), spec.options.threads)
+    solution = factorize(stats, coding, coding.factor_to_eliminate(), spec.options.threads)
     model = SolvedModel(spec, data, stats, coding, solution)
     return model if data is None else escalate_precision(model)
 
@@ -55,7 +55,7 @@ def _second_gram(solution: _core.Solution, rows: ModelChunk) -> Floats:
     return _core.second_gram(solution, rows.batch(), rows.options.threads)
 
 
-def lasting_moments(data: ModelData) -> _core.CrossMoments:
+def moments_to_accumulate(data: ModelData) -> _core.CrossMoments:
     """Of a matrix's rows: moments that stay accurate enough whatever is added to them later."""
     certified = _core.certified(data.summarize().moments, data.spec.options.threads)
     return certified or data.summarize(extended=True).moments

@@ -18,14 +18,14 @@ _TOLERABLE_LOSS = 1e5
 _NEGLIGIBLE = 1e-9
 
 
-class Effect(NamedTuple):
-    """What a hypothesis leaves unexplained: orthonormal columns, and the effects along them."""
+class Hypothesis(NamedTuple):
+    """The directions that it restricts, and how far the effects lie from it along each."""
 
     basis: Floats
     coordinates: Floats
 
-    def part(self, which: slice) -> "Effect":
-        return Effect(self.basis[:, which], self.coordinates[which])
+    def part(self, which: slice) -> "Hypothesis":
+        return Hypothesis(self.basis[:, which], self.coordinates[which])
 
 
 class QRFactors:
@@ -82,9 +82,9 @@ class QRFactors:
 
     def scaled_weights(self, weights: Floats) -> tuple[Floats, Floats]:
         """Combinations of the user's coefficients as ones of the scaled, and each one's unit."""
-        rows = self.in_coefficient_units(weights)
+        rows = self._solution.unscaled(weights, column=-1)
         units = np.ldexp(0.5, np.frexp(np.abs(rows).max(axis=1, initial=0))[1])
-        return rows / units[:, None], units
+        return rows / units[:, None], self._solution.unscaled(units, response=1)
 
     def loadings(self, rows: Floats) -> Floats:
         """Of scaled combinations. NaN for one that is not estimable."""
@@ -102,16 +102,14 @@ class QRFactors:
     def null_space(self) -> Floats:
         """For each aliased coefficient, a column v with X v = 0."""
         null, lengths = self._solution.null_space(), np.linalg.norm(self._shifted[:, :-2], axis=0)
-        shares = (
-            np.abs(null)
-            * np.where(lengths > 0, lengths, np.linalg.norm(self.raw[:, :-1], axis=0))[:, None]
-        )
+        lengths = np.where(lengths > 0, lengths, np.linalg.norm(self.raw[:, :-1], axis=0))
+        shares = np.abs(null) * lengths[:, None]
         null[(shares <= _NEGLIGIBLE * shares.max(axis=0)) & self.kept[:, None]] = 0
         return null
 
     def hypothesis(
         self, positions: Array, weights: Floats | None = None, target: Floats | float = 0
-    ) -> Effect:
+    ) -> Hypothesis:
         """That some coefficients, or scaled combinations of them, equal `target`.
 
         The first j columns of the result are those of the first j restrictions alone. It comes from
@@ -120,7 +118,7 @@ class QRFactors:
         rows, estimates = self.inverse[positions], self.params[positions]
         sizes = self._lengths[positions]
         if weights is None and len(rows) <= 1:
-            return Effect(rows.T / sizes, (estimates - target) / sizes)
+            return Hypothesis(rows.T / sizes, (estimates - target) / sizes)
         if weights is not None:
             rows, sizes = self.product(weights, rows), np.einsum("ij,j", np.abs(weights), sizes)
             estimates = np.einsum("ij,j", weights, estimates)
@@ -132,12 +130,12 @@ class QRFactors:
                 max((sizes / diagonal).tolist(), default=1) * largest
                 <= _TOLERABLE_LOSS * self._sigma
             ):
-                return Effect(basis, coordinates)
+                return Hypothesis(basis, coordinates)
         whole = np.zeros((len(rows), len(self.params)))
         whole[:, positions] = np.eye(len(rows)) if weights is None else weights
         targets = np.broadcast_to(target, len(rows))
         rows, coordinates = self._solution.orthonormalized(whole, targets, self._threads)
-        return Effect(rows.T, coordinates)
+        return Hypothesis(rows.T, coordinates)
 
     def xtx_root(self) -> Floats:
         """R in the user's order and units, triangular with a positive diagonal."""

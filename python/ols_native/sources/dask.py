@@ -115,10 +115,8 @@ def _like(X: Any, vector: Any, role: str) -> Any:
     if not is_dask:
         import dask.array
 
-        vector = dask.array.from_array(
-            np.asanyarray(vector),
-            chunks=-1 if np.ndim(vector) != 1 or len(vector) != sum(lengths) else (lengths,),
-        )
+        fits = np.shape(vector) == (sum(lengths),)
+        vector = dask.array.from_array(np.asanyarray(vector), chunks=(lengths,) if fits else -1)
     if np.isnan(vector.shape[0]):
         return vector
     if vector.shape[0] != sum(lengths):

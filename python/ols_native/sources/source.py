@@ -49,8 +49,8 @@ class Source:
         return functools.reduce(merge, map(summarize, self.chunks(roles)))
 
     def rereadable(self, roles: Roles) -> "Source":
-        """A source of these columns that can be read more than once."""
-        return self
+        """For a source that is read only once: a copy of these columns."""
+        raise NotImplementedError
 
     def notes(self) -> Iterable[tuple[str, str]]:
         """Columns that were read as numbers with some doubt, and a warning for each."""

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..errors import DataError, require
-from .roles import Chunk, Place, Roles
+from .roles import Roles
 from .source import Source
-from .tables import table_source
+from .tables import TableSource
 
 require("polars", "files")
 import polars as pl  # noqa: E402
@@ -28,18 +28,7 @@ def batches_of(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame(schema=query.collect_schema())
 
 
-class _Frames(Source):
-    def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        raise NotImplementedError
-
-    def chunks(self, roles: Roles) -> Iterator[Chunk]:
-        first = 0
-        for frame in self.frames(roles.columns or self.names()[:1]):
-            yield table_source(frame, Place(first, first)).chunk
-            first += frame.height
-
-
-class Query(_Frames):
+class Query(TableSource):
     repeatable = False
 
     def __init__(self, query: pl.LazyFrame, one_shot: bool) -> None:
@@ -53,10 +42,10 @@ class Query(_Frames):
         return batches_of(self._query.select(pl.nth(self._names.index(name)) for name in columns))
 
     def rereadable(self, roles: Roles) -> Source:
-        return _Spool(self, roles.columns) if self.one_shot else self
+        return _Spool(self, roles.columns)
 
 
-class _Spool(_Frames):
+class _Spool(TableSource):
     """Some columns of a stream, in a temporary file that has no name and vanishes with us."""
 
     guarded = True

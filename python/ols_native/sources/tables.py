@@ -1,14 +1,14 @@
 """Tables in memory: pandas, polars, pyarrow, record arrays and mappings of columns."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..errors import DataError
 from .columns import library_of, read_column
-from .roles import Chunk, Place
-from .source import OneChunk
+from .roles import Chunk, Place, Roles
+from .source import OneChunk, Source
 
 
 def is_table(data: object) -> bool:
@@ -80,3 +80,17 @@ def table_source(table: Any, place: Place = Place()) -> OneChunk:
         return read_column(values, name)
 
     return OneChunk(names, Chunk(rows, fetch, place))
+
+
+class TableSource(Source):
+    """A source whose chunks are tables of any library."""
+
+    def frames(self, columns: Sequence[str]) -> Iterator[Any]:
+        """At least one, with these columns or more."""
+        raise NotImplementedError
+
+    def chunks(self, roles: Roles) -> Iterator[Chunk]:
+        first = 0
+        for frame in self.frames(roles.columns or self.names()[:1]):
+            yield (chunk := table_source(frame, Place(first, first)).chunk)
+            first += chunk.rows

@@ -83,7 +83,7 @@ def _solved_model(recipe: Any, totals: Any, chosen: Any, second_gram: Any) -> So
     resolved = ResolvedFormula(formula, plan.factors, coded, *plan[3:])
     stats = SufficientStats(resolved, totals.moments.moments, totals.levels)
     coding = treatment_coding(stats, settle_factors(stats, old.reference or {}), chosen)
-    # Eliminated first: the largest factor if it has 32 levels; without an intercept, the first.
+    # Format 1's rule for the factor to eliminate first. It must not follow today's.
     factors = list(coding.level_columns.values())
     first = max(
         (f for f in factors if len(f) >= 32) if intercept else factors[:1], key=len, default=[]

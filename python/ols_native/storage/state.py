@@ -98,11 +98,8 @@ def _fit(state: State) -> Fit:
     coding = Coding(state["response"], formula.intercept, factors, index, terms, state["columns"])
     spec = ModelSpec(formula, options, state["from_matrix"], learnt)
     model = SolvedModel(spec, None, stats, coding, _core.Solution.from_state(state["solution"]))
-    return Fit(
-        model,
-        Covariance(**state["covariance"]),
-        tuple(Message(*note) for note in state["warnings"]),
-    )
+    notes = tuple(Message(*note) for note in state["warnings"])
+    return Fit(model, Covariance(**state["covariance"]), notes)
 
 
 def reduced_accumulator(state: Accumulated) -> tuple[Any, ...]:
@@ -128,9 +125,8 @@ def restored(state: Any) -> Fit | Accumulator:
         is_later = version > FORMAT
     except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise DataError.of("damaged_pickle") from error
-    raise DataError.of(
-        "later_format" if is_later else "damaged_pickle", found=version, known=FORMAT
-    )
+    code = "later_format" if is_later else "damaged_pickle"
+    raise DataError.of(code, found=version, known=FORMAT)
 
 
 def _checksum(content: State) -> int:

@@ -109,9 +109,7 @@ class Delimited(Reader):
 
     def _blocks(self, lines: Lines) -> Iterator[_Block]:
         singly = iter(lambda: lines(0).decode("utf-8-sig"), "")
-        number = 1 + sum(
-            1 for _ in itertools.islice(self._reader(singly, False), self._header_row + 1)
-        )
+        number = 1 + len([*itertools.islice(self._reader(singly, False), self._header_row + 1)])
         while data := lines(BLOCK_BYTES):
             data = data if data.endswith(b"\n") else data + b"\n"
             count = _core.regular_records(data, self.separator, len(self.header))
@@ -218,9 +216,6 @@ class Delimited(Reader):
         schema: dict[str, pl.DataType] = {str(at): pl.String() for at in range(len(self.header))}
         schema |= {str(at): pl.Float64() for at in numeric}
         nulls = {str(at): "NA" for at in numeric} if b"NA" in data[:65536] else {}
-        form: dict[str, Any] = {
-            "separator": self.separator,
-            "decimal_comma": comma,
-            "has_header": False,
-        }
-        return pl.read_csv(data, columns=wanted, schema=schema, null_values=nulls or None, **form)
+        form: dict[str, Any] = {"separator": self.separator, "decimal_comma": comma}
+        form |= {"has_header": False, "null_values": nulls or None}
+        return pl.read_csv(data, columns=wanted, schema=schema, **form)
