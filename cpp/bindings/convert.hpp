@@ -85,7 +85,7 @@ Matrix<T> matrix_of(const Doubles& array) {
 
 void bind_rows(py::module_& module);
 void bind_encoders(py::module_& module);
-void bind_keys(py::module_& module);
+void bind_keys(const py::module_& module);
 void bind_moments(py::module_& module);
 void bind_solution(py::module_& module);
 void bind_scores(py::module_& module);

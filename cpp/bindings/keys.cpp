@@ -63,7 +63,7 @@ Codes find(const KeyIndex& index, const py::array& keys, const py::function& spe
 
 }  // namespace
 
-void bind_keys(py::module_& module) {
+void bind_keys(const py::module_& module) {
   py::class_<KeyIndex>(module, "KeyIndex").def(py::init<>()).def("add", add).def("find", find);
 }
 

@@ -35,7 +35,7 @@ py::array_t<double> unscaled(const Solution& solution, const Doubles& values, in
   double* out = result.mutable_data();
   for (Index done = 0; done < values.size(); done += count) {
     for (Index j = 0; j < count; ++j)
-      *out++ = solution.unscaled(*in++, {response, column, root_weight}, j);
+      out[done + j] = solution.unscaled(in[done + j], {response, column, root_weight}, j);
   }
   return result;
 }

@@ -107,9 +107,8 @@ Matrix<DoubleDouble> Solution::extended_inverse_r() const {
 Matrix<double> Solution::null_space() const {
   Matrix<double> result(length(params), length(params) - rank);
   for_each_coefficient(*this, [&](Index coefficient, const std::vector<double>& row, Index) {
-    double* out = result.row(coefficient);
-    for (Index j = 0; j < remaining(); ++j) {
-      if (!(pivots[j] > 0)) *out++ = row[j];
+    for (Index j = 0, at = 0; j < remaining(); ++j) {
+      if (!(pivots[j] > 0)) result.row(coefficient)[at++] = row[j];
     }
   });
   return result;
