@@ -47,6 +47,7 @@ add_library(ols_core STATIC
   cpp/rows/layout.cpp
   cpp/rows/scaling.cpp
   cpp/rows/tile.cpp
+  cpp/runtime/cpu_quota.cpp
   cpp/runtime/executor.cpp
   cpp/scores/evaluate.cpp
   cpp/scores/project.cpp
@@ -59,7 +60,8 @@ add_library(ols_core STATIC
   cpp/solve/pivot_error.cpp
   cpp/solve/schur.cpp
   cpp/solve/solution.cpp
-  cpp/solve/solve.cpp)
+  cpp/solve/solve.cpp
+  cpp/solve/turned.cpp)
 find_package(Threads REQUIRED)
 target_link_libraries(ols_core PUBLIC Threads::Threads)
 

@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 import reference
 from ols_native import _core
+from ols_native.sources import lazy, streams
+from ols_native.sources.files import delimited, labelled, parquet
 
 os.environ.setdefault("MPLBACKEND", "agg")
 settings.register_profile(
@@ -40,3 +42,21 @@ def instruction_set(request):
     _core.use_instruction_set(request.param)
     yield request.param
     _core.use_instruction_set(usual)
+
+
+@pytest.fixture(params=["whole", "in parts"])
+def batching(request, monkeypatch):
+    if request.param == "in parts":
+        monkeypatch.setattr(delimited, "BLOCK_BYTES", 1500)
+        monkeypatch.setattr(labelled, "PART_VALUES", 300)
+        for module in (lazy, parquet, streams):
+            monkeypatch.setattr(module, "BATCH_ROWS", 70)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="survey.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save

@@ -62,12 +62,18 @@ def test_an_error_carries_its_code_and_options(tmp_path):
         ols.lm("y ~ g", path)
     sent = pickle.loads(pickle.dumps(caught.value))
     assert (sent.message.code, sent.message.options) == ("ambiguous_na", ["na_values"])
-    assert "Pass na_values=['NA'] to ols.scan if" in str(sent)
+    assert "Pass na_values=['NA'] if" in str(sent)
     assert "Pass --na-values 'NA' if" in with_flags(sent.message)
     assert ols.DataError("Mine.").message == "Mine."
 
 
 def test_users_text_is_never_taken_for_markup():
-    text = message("codes_for_no_answer", name="cov='HC1' <<sep>> {name}", labels=["a, b", "[[c]]"])
+    text = message(
+        "codes_for_no_answer",
+        name="cov='HC1' <<sep>> {name}",
+        labels=[],
+        coding=[],
+        advice=["a, b", "[[c]]"],
+    )
     assert "cov='HC1' <<sep>> {name}" in with_flags(text)
     assert "--na-values 'a, b' --na-values '[[c]]' if" in with_flags(text)

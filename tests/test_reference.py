@@ -89,8 +89,15 @@ def test_measures_of_fit(name, expected):
 
 @having("wald_terms")
 def test_wald_terms(name, expected):
-    tested = [row for row in fitted(name).wald_terms().to_dicts() if row["df_num"]]
-    same_table(ols.Table({key: [row[key] for row in tested] for key in tested[0]}), expected)
+    """R tests columns as coded, which is the term's own test where no base level counts."""
+    fit = fitted(name)
+    tidy, terms = fit.tidy(), fit.wald_terms()
+    for row in expected:
+        own = tidy["name"][(tidy["term"] == row["term"]) & ~np.isnan(fit.params)]
+        close(fit.wald_test(own), [row[key] for key in ("f", "df_num", "df_den", "p")])
+        is_margin = any({*row["term"].split(":")} < {*term.split(":")} for term in terms["term"])
+        if not is_margin and "Intercept" in fit.names:
+            close(terms.row(row["term"])["f"], row["f"])
 
 
 @having("anova_type1")

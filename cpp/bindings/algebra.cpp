@@ -27,11 +27,12 @@ py::array_t<double> product(const py::array_t<double>& a, const py::array_t<doub
 }
 
 py::array_t<double> errors(const py::array_t<double>& loadings, const py::array_t<double>& meat,
-                           int threads) {
+                           bool turned, int threads) {
   const View<const double> left = strided_view(loadings);
   const View<const double> right = strided_view(meat);
-  return to_array(released(
-      threads, [&](const Executor& executor) { return standard_errors(left, right, executor); }));
+  return to_array(released(threads, [&](const Executor& executor) {
+    return standard_errors(left, right, turned, executor);
+  }));
 }
 
 }  // namespace
@@ -39,8 +40,17 @@ py::array_t<double> errors(const py::array_t<double>& loadings, const py::array_
 void bind_algebra(py::module_& module) {
   module.def("product", product);
   module.def("standard_errors", errors);
-  module.def("variance_floor",
-             [](const py::array_t<double>& meat) { return variance_floor(strided_view(meat)); });
+  module.def("variance_floor", [](const py::array_t<double>& meat, bool turned) {
+    return variance_floor(strided_view(meat), turned);
+  });
+  module.def("rank_of_meat", [](const Solution& solution, const Doubles& meat, int threads) {
+    Matrix<double> copy = matrix_of(meat);
+    if (copy.rows() != copy.cols()) throw py::value_error("the meat is not square");
+    const MeatRank rank = released(threads, [&](const Executor& executor) {
+      return rank_of_meat(solution, std::move(copy), executor);
+    });
+    return py::make_tuple(rank.strong, rank.zero);
+  });
   module.def("add_extended", [](const Doubles& a, const Doubles& b) {
     return to_array(sum_of(view_of<DoubleDouble>(a), view_of<DoubleDouble>(b)));
   });

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <chrono>
+#include <thread>
 
 namespace ols::python {
 
@@ -16,9 +17,19 @@ Clock::time_point& last_check() {
   return time;
 }
 
+template <class Acquire>
+void acquire_or_sleep(const Acquire& acquire) noexcept {
+  try {
+    acquire();
+  } catch (...) {
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
 void check_signals() {
   if (Clock::now() - last_check() < kSignalInterval) return;
-  const py::gil_scoped_acquire acquire;
+  std::optional<py::gil_scoped_acquire> gil;
+  acquire_or_sleep([&] { gil.emplace(); });
   last_check() = Clock::now();
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
@@ -33,6 +44,10 @@ Type checked_type(const py::array& array, Index rows, Index most_axes) {
 }
 
 }  // namespace
+
+WithoutGil::~WithoutGil() {
+  acquire_or_sleep([&] { PyEval_RestoreThread(state_); });
+}
 
 std::optional<Type> type_of(const py::array& array) {
   constexpr char kForeignOrder = std::endian::native == std::endian::little ? '>' : '<';

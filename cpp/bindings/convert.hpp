@@ -35,6 +35,21 @@ std::optional<Type> type_of(const py::array& array);
 Column column_of(const py::array& array, Index rows);
 void append_strips(const py::array& array, Index rows, std::vector<Strip>& strips);
 
+// Lets go of the GIL for its lifetime. If the interpreter has ended meanwhile, the thread then
+// sleeps until the process does: Python would unwind it through our frames, which aborts.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  ~WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil(WithoutGil&&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  WithoutGil& operator=(WithoutGil&&) = delete;
+
+ private:
+  PyThreadState* state_;
+};
+
 // An executor that lets Ctrl-C through.
 Executor interruptible(int threads);
 
@@ -42,7 +57,7 @@ Executor interruptible(int threads);
 template <class Work>
 auto released(int threads, const Work& work) {
   const Executor executor = interruptible(threads);
-  const py::gil_scoped_release release;
+  const WithoutGil release;
   return work(executor);
 }
 

@@ -159,7 +159,7 @@ py::tuple encode_text(const py::capsule& capsule) {
   if (format != "u" && format != "U" && format != "vu") throw py::type_error("not a text column");
   Encoder encoder;
   const py::array codes = narrowest_codes(rows, [&](auto* out) {
-    const py::gil_scoped_release release;
+    const WithoutGil release;
     for (const Chunk& chunk : chunks) {
       const auto encode = [&](auto text) { return encode_chunk(encoder, chunk, text, out); };
       if (format == "vu" && !encode_views(encoder, chunk, out)) return false;
@@ -213,7 +213,7 @@ py::tuple encode_items(const py::array& array) {
     const auto encode = [&](auto bytes) {
       return encode_chunk(encoder, all, [=](Index row) { return bytes(data + row * stride); }, out);
     };
-    std::optional<py::gil_scoped_release> release;
+    std::optional<WithoutGil> release;
     if (!objects) release.emplace();
     const bool fits = [&] {
       if (objects) return encode([](const char* item) { return object_bytes(item); });

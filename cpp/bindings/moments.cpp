@@ -65,10 +65,16 @@ void bind_moments(py::module_& module) {
            [](const CrossMoments& self, const std::vector<Index>& columns) {
              return to_array(means(self, columns));
            })
+      .def("low_means",
+           [](const CrossMoments& self, const std::vector<Index>& columns) {
+             return to_array(means(self, columns, &DoubleDouble::lo));
+           })
       .def("standard_deviations",
            [](const CrossMoments& self, const std::vector<Index>& columns) {
              return to_array(standard_deviations(self, columns));
            })
+      .def("slopes_on", [](const CrossMoments& self, const std::vector<Index>& columns,
+                           Index other) { return to_array(slopes_on(self, columns, other)); })
       .def("correlations", [](const CrossMoments& self) { return to_array(correlations(self)); })
       .def("rank",
            [](const CrossMoments& self, double tolerance, int threads) {
@@ -77,11 +83,15 @@ void bind_moments(py::module_& module) {
              });
            })
       .def("dense_gram", dense_gram)
+      .def("gram",
+           [](const CrossMoments& self, const std::vector<Index>& rows,
+              const std::vector<Index>& columns) { return to_array(self.gram(rows, columns)); })
+      .def("reordered", reordered)
       .def("same_as", &CrossMoments::same_as)
-      .def("relabelled", relabelled, py::call_guard<py::gil_scoped_release>())
+      .def("relabelled", relabelled, py::call_guard<WithoutGil>())
       .def(
           "__add__", [](const CrossMoments& a, const CrossMoments& b) { return merged(a, b); },
-          py::call_guard<py::gil_scoped_release>());
+          py::call_guard<WithoutGil>());
   module.def("accumulate_sparse", sum_sparse);
   module.def("accumulate",
              [](const ColumnLayout& layout, const HeldBatch& batch, bool extended, int threads) {

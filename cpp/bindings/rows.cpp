@@ -85,7 +85,7 @@ void bind_rows(py::module_& module) {
         return kernels().regular_records(text.data(), static_cast<Index>(text.size()), separator,
                                          fields);
       },
-      py::call_guard<py::gil_scoped_release>());
+      py::call_guard<WithoutGil>());
   py::class_<HeldBatch>(module, "Batch").def(py::init(&make_batch));
   py::class_<ColumnLayout>(module, "ColumnLayout")
       .def(py::init(&make_layout), py::arg("direct"), py::arg("outcomes") = 0, py::arg("raw") = 0,

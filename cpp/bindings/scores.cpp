@@ -75,7 +75,8 @@ py::tuple sum_row_products(const Solution& solution, const HeldBatch& batch, Adj
   RowProducts result = released(threads, [&](const Executor& executor) {
     return row_products({solution, batch}, adjustment, groups, by_group, executor);
   });
-  return py::make_tuple(to_array(std::move(result.sums)), result.used, result.saturated);
+  return py::make_tuple(to_array(std::move(result.sums)), result.used, result.saturated,
+                        result.fragile);
 }
 
 py::object sum_by_group(const Solution& solution, const HeldBatch& batch, const py::array& codes,
@@ -106,7 +107,7 @@ py::object replicate_shifts(const Solution& solution, const Doubles& products, i
     ReplicateShifts result = released(threads, [&](const Executor& executor) {
       return solve_replicates(solution, view, executor);
     });
-    return py::make_tuple(to_array(std::move(result.shifts)), result.failures);
+    return py::make_tuple(to_array(std::move(result.shifts)), result.lost);
   });
 }
 
@@ -128,6 +129,7 @@ void bind_scores(py::module_& module) {
       .value("LEVERAGE", Adjustment::leverage)
       .value("SQUARED_LEVERAGE", Adjustment::squared_leverage)
       .value("SATURATED", Adjustment::saturated)
+      .value("GRAM", Adjustment::gram)
       .finalize();
   py::class_<RowForm>(module, "RowForm")
 

@@ -6,6 +6,7 @@
 #include "moments/describe.hpp"
 #include "solve/hypothesis.hpp"
 #include "solve/solve.hpp"
+#include "solve/turned.hpp"
 
 namespace ols::python {
 
@@ -125,6 +126,27 @@ void bind_solution(py::module_& module) {
   py::class_<Solution> type(module, "Solution");
   bind_state(type, &load);
   type.def_readonly("rank", &Solution::rank)
+      .def("turned",
+           [](const Solution& self, const CrossMoments& moments, const Doubles& axes, int threads) {
+             const View<const double> rows = view_of<double>(axes);
+             return released(threads, [&](const Executor& executor) {
+               return turned(self, moments, rows, executor);
+             });
+           })
+      .def("combined",
+           [](const Solution& self, const Doubles& weights, int threads) {
+             const View<const DoubleDouble> rows = view_of<DoubleDouble>(weights);
+             return to_array(released(threads, [&](const Executor& executor) {
+               return combined(self, rows, executor);
+             }));
+           })
+      .def("inverse_r_entries",
+           [](const Solution& self) {
+             const SparseEntries entries = self.inverse_r_entries();
+             return py::make_tuple(
+                 to_array(entries.values),
+                 py::make_tuple(to_array(entries.rows), to_array(entries.columns)));
+           })
       .def_readonly("weight", &Solution::weight)
       .def_readonly("rss", &Solution::rss)
       .def_readonly("ess", &Solution::ess)
@@ -161,8 +183,7 @@ void bind_solution(py::module_& module) {
       .def("null_space", [](const Solution& self) { return to_array(self.null_space()); })
       .def("orthonormalized", hypothesis)
       .def("r_factor", [](const Solution& self) { return to_array(self.r_factor()); })
-      .def("r_shifts", [](const Solution& self) { return to_array(self.r_shifts()); })
-      .def("basis_order", [](const Solution& self) { return to_array(self.basis_order()); });
+      .def("r_shifts", [](const Solution& self) { return to_array(self.r_shifts()); });
   module.def("solve", [](const CrossMoments& moments, std::vector<Index> slots,
                          std::vector<Index> coefficients, Index response,
                          std::vector<Index> first_factor, int threads) {

@@ -64,6 +64,21 @@ std::vector<Residualized> trial(const Pass& pass, const Executor& executor) {
   }
 }
 
+// Sampled rows may all be outliers. A shift that makes the sums larger is dropped, since the order
+// of the rows would otherwise decide what counts as rounding.
+bool drop_harmful_shifts(Scaling& scaling, const CrossMoments& moments) {
+  bool dropped = false;
+  for (Index variable = 1; variable < moments.layout.dense(); ++variable) {
+    const double shift = scaling.shifts[variable];
+    const double shifted = moments(variable, variable).hi;
+    const double raw = shifted + shift * (2 * moments(variable, 0).hi + shift * moments(0, 0).hi);
+    if (shift == 0 || !(shifted > 16 * raw)) continue;
+    scaling.shifts[variable] = 0;
+    dropped = true;
+  }
+  return dropped;
+}
+
 }  // namespace
 
 CrossMoments accumulate(const ColumnLayout& layout, const Batch& batch, bool extended,
@@ -77,8 +92,10 @@ CrossMoments accumulate(const ColumnLayout& layout, const Batch& batch, bool ext
   Scaling scaling = choose_scaling(layout, batch, extended);
   const Pass pass{layout, batch, scaling, extended};
   CrossMoments moments = sum_products(pass, trial(pass, executor), executor);
-  if (!rescale(scaling, layout, batch, extended, moments.counts)) return moments;
-  return sum_products(pass, {}, executor);
+  if (rescale(scaling, layout, batch, extended, moments.counts))
+    moments = sum_products(pass, {}, executor);
+  if (extended && drop_harmful_shifts(scaling, moments)) moments = sum_products(pass, {}, executor);
+  return moments;
 }
 
 }  // namespace ols

@@ -23,9 +23,9 @@ std::vector<double> in_column_units(const CrossMoments& moments, const std::vect
   return values;
 }
 
-double scaled_mean(const CrossMoments& moments, Index column, DoubleDouble sum) {
+DoubleDouble scaled_mean(const CrossMoments& moments, Index column, DoubleDouble sum) {
   const double shift = column < moments.layout.dense() ? moments.scaling.shifts[column] : 0;
-  return (sum / moments(0, 0) + DoubleDouble{shift}).hi;
+  return sum / moments(0, 0) + DoubleDouble{shift};
 }
 
 // The lower triangle for the dense variables after the constant, about their means.
@@ -51,12 +51,13 @@ double log_weights(const CrossMoments& moments) {
                                           moments.scaling.weight_exponent * std::numbers::ln2;
 }
 
-std::vector<double> means(const CrossMoments& moments, const std::vector<Index>& columns) {
+std::vector<double> means(const CrossMoments& moments, const std::vector<Index>& columns,
+                          double DoubleDouble::* half) {
   const Index constant = 0;
   const Matrix<DoubleDouble> sums = moments.gram(columns, {&constant, 1});
   std::vector<double> result(columns.size());
   for (Index i = 0; i < length(columns); ++i)
-    result[i] = scaled_mean(moments, columns[i], sums(i, 0));
+    result[i] = scaled_mean(moments, columns[i], sums(i, 0)).*half;
   return in_column_units(moments, columns, std::move(result));
 }
 
@@ -69,6 +70,20 @@ std::vector<double> standard_deviations(const CrossMoments& moments,
     const Matrix<DoubleDouble> sums = moments.gram(pair, pair);
     const DoubleDouble squares = sums(1, 1) - sums(1, 0) * (sums(1, 0) / sums(0, 0));
     result.push_back(std::sqrt(std::max(0.0, (squares / sums(0, 0)).hi)));
+  }
+  return in_column_units(moments, columns, std::move(result));
+}
+
+std::vector<double> slopes_on(const CrossMoments& moments, const std::vector<Index>& columns,
+                              Index other) {
+  const std::array<Index, 2> pair{0, other};
+  const Matrix<DoubleDouble> own = moments.gram(pair, pair);
+  const Matrix<DoubleDouble> sums = moments.gram(columns, pair);
+  const DoubleDouble mean = own(1, 0) / own(0, 0);
+  const double size = std::sqrt((own(1, 1) - own(1, 0) * mean).hi) * std::sqrt(own(0, 0).hi);
+  std::vector<double> result(columns.size());
+  for (Index i = 0; i < length(columns) && size > 0; ++i) {
+    result[i] = (sums(i, 1) - sums(i, 0) * mean).hi / size;
   }
   return in_column_units(moments, columns, std::move(result));
 }
@@ -90,7 +105,7 @@ Index rank(const CrossMoments& moments, double tolerance, const Executor& execut
   Matrix<double> lower = centred_products(moments);
   std::vector<double> mean(lower.rows());
   for (Index i = 0; i < lower.rows(); ++i) {
-    mean[i] = scaled_mean(moments, i + 1, moments(i + 1, 0));
+    mean[i] = scaled_mean(moments, i + 1, moments(i + 1, 0)).hi;
     for (Index j = 0; j <= i; ++j) lower(i, j) += moments(0, 0).hi * mean[i] * mean[j];
   }
   LDLT<double, Multiplier> factors{Multiplier(executor)};

@@ -13,10 +13,15 @@ double weight_sum(const CrossMoments& moments);
 // The sum of the logarithms of the weights.
 double log_weights(const CrossMoments& moments);
 
-std::vector<double> means(const CrossMoments& moments, const std::vector<Index>& columns);
+std::vector<double> means(const CrossMoments& moments, const std::vector<Index>& columns,
+                          double DoubleDouble::* half = &DoubleDouble::hi);
 // With the sum of the weights as the divisor.
 std::vector<double> standard_deviations(const CrossMoments& moments,
                                         const std::vector<Index>& columns);
+
+// How much each column rises with one standard deviation of another. Zero if that does not vary.
+std::vector<double> slopes_on(const CrossMoments& moments, const std::vector<Index>& columns,
+                              Index other);
 
 // Of the dense variables after the constant. NaN for one that does not vary.
 Matrix<double> correlations(const CrossMoments& moments);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <stdexcept>
 
 namespace ols {
@@ -141,6 +142,32 @@ CrossMoments relabelled(const CrossMoments& moments, const std::vector<Index>& l
             result.tables[t].sums[target * count + p] += from.sums[cell * count + p];
           }
         });
+  }
+  return result;
+}
+
+CrossMoments reordered(const CrossMoments& moments, const std::vector<Index>& order) {
+  const ColumnLayout& layout = moments.layout;
+  std::vector<Index> variables(layout.dense());
+  std::iota(variables.begin(), variables.end(), 0);
+  if (layout.raw > 0 || !layout.terms.empty() || length(order) != layout.direct ||
+      !std::is_permutation(order.begin(), order.end(), variables.begin())) {
+    throw std::invalid_argument("the order is not one of plain columns");
+  }
+  CrossMoments result = moments;
+  result.residualized.clear();
+  for (Index to = 0; to < layout.direct; ++to) {
+    const Index from = order[to];
+    variables[to + 1] = from + 1;
+    result.scaling.shifts[to + 1] = moments.scaling.shifts[from + 1];
+    result.scaling.exponents[to] = moments.scaling.exponents[from];
+    result.scaling.roundoffs[to] = moments.scaling.roundoffs[from];
+    result.counts.missing[to] = moments.counts.missing[from];
+    result.counts.magnitudes[to] = moments.counts.magnitudes[from];
+  }
+  for (Index i = 0; i < layout.dense(); ++i) {
+    for (Index j = 0; j <= i; ++j)
+      result.dense[result.dense_at(i, j)] = moments(variables[i], variables[j]);
   }
   return result;
 }

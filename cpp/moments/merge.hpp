@@ -16,4 +16,7 @@ CrossMoments relabelled(const CrossMoments& moments, const std::vector<Index>& l
 // The sums over both sets of rows. Layouts must agree; frames need not.
 CrossMoments merged(CrossMoments a, CrossMoments b);
 
+// With the direct regressors in another order: `order` has the old position of each.
+CrossMoments reordered(const CrossMoments& moments, const std::vector<Index>& order);
+
 }  // namespace ols

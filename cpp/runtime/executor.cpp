@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/cpu_quota.hpp"
+
 #ifdef __linux__
 #include <sched.h>
 #endif
@@ -44,6 +46,8 @@ int default_threads() {
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
 #endif
   if (count == 0) count = std::thread::hardware_concurrency();
+  static const long kQuota = cpu_quota("/");
+  if (kQuota > 0) count = std::min(count, kQuota);
   if (const char* text = std::getenv("OMP_NUM_THREADS")) {  // NOLINT(concurrency-mt-unsafe)
     const long cap = std::strtol(text, nullptr, 10);
     if (cap > 0) count = std::min(count, cap);

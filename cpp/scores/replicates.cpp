@@ -103,7 +103,8 @@ ReplicateShifts solve_replicates(const Solution& solution, View<const T> product
   const Index rank = solution.rank;
   const Matrix<T> basis = solution.basis<T>();
   const Multiplier multiply{Executor(1)};
-  ReplicateShifts result{Matrix<double>(count, rank), std::vector<Index>(count, -1)};
+  ReplicateShifts result{Matrix<double>(count, rank),
+                         std::vector<std::vector<std::vector<double>>>(count)};
   executor.for_each(count, static_cast<double>(count * slots * slots * slots) / 4, [&](Index r) {
     const Matrix<T> half =
         multiply.product(basis.view(), products.block(r * slots, 0, slots, slots));
@@ -120,7 +121,10 @@ ReplicateShifts solve_replicates(const Solution& solution, View<const T> product
     LDLT<double, Multiplier> factors(multiply);
     factors.compute(std::move(lower), [&](Index j, double pivot) {
       const bool kept = std::abs(pivot) > kLost * size;
-      if (!kept && result.failures[r] < 0) result.failures[r] = j;
+      if (!kept) {
+        std::vector<double>& direction = result.lost[r].emplace_back(rank);
+        for (Index i = 0; i <= j; ++i) direction[i] = factors.inverseLT()(i, j);
+      }
       return kept;
     });
     std::ranges::copy(factors.solve(std::move(scores)), result.shifts.row(r));

@@ -17,8 +17,8 @@ Matrix<T> replicate_products(const SecondPass& second, const std::vector<Column>
 struct ReplicateShifts {
   // The change in the effects, one row per replicate.
   Matrix<double> shifts;
-  // For each replicate, the first effect that it cannot estimate, or -1.
-  std::vector<Index> failures;
+  // For each replicate, the directions among the effects in which it has no rows.
+  std::vector<std::vector<std::vector<double>>> lost;
 };
 
 template <class T>

@@ -3,13 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 
 #include "kernels/multiplier.hpp"
 #include "moments/sums.hpp"
+#include "numeric/ldlt.hpp"
 
 namespace ols {
 
 namespace {
+
+// Limits on 1 - h.
+constexpr double kFragile = 1e-4;
+constexpr double kSaturatedWhenPolished = 1e-20;
 
 class GroupCodes {
  public:
@@ -65,7 +71,8 @@ class ProductsSink {
     if (tile.weights() != nullptr) kernel.multiply(given, residuals, depth, scratch_[1]);
     kernel.multiply(scores, frequency() ? residuals : scores, depth, scratch_[0]);
     double* weights = scratch_[0].hi;
-    if (job_.leverage) adjust(tile, rows_.quadratic(*job_.leverage).hi, given.hi, weights);
+    if (job_.leverage) adjust(tile, rows_.quadratic(*job_.leverage), given.hi, weights);
+    if (job_.adjustment == Adjustment::gram) std::copy_n(given.hi, depth, weights);
     if (codes_) {
       const std::int32_t* groups = codes_->load(tile);
       for (Index row = 0; row < tile.rows(); ++row) weights[row] *= job_.factors[groups[row]];
@@ -77,6 +84,7 @@ class ProductsSink {
     sums_.commit();
     job_.result.saturated.insert(job_.result.saturated.end(), saturated_.begin(), saturated_.end());
     saturated_.clear();
+    job_.result.fragile = job_.result.fragile || fragile_;
   }
 
  private:
@@ -84,20 +92,32 @@ class ProductsSink {
     return job_.second.batch.weight_rule == WeightRule::whole;
   }
 
-  void adjust(const Tile& tile, const double* forms, const double* given, double* weights) {
+  void adjust(const Tile& tile, Values forms, const double* given, double* weights) {
     const Index rows = tile.rows();
     double* rest = scratch_[1].hi;
-    if (frequency()) {
-      for (Index row = 0; row < rows; ++row) rest[row] = 1 - forms[row];
+    const bool polished = job_.second.solution.polished;
+    if (polished) {
+      for (Index row = 0; row < rows; ++row) {
+        const DoubleDouble weight{frequency() ? 1 : given[row]};
+        rest[row] = (DoubleDouble{1} - weight * DoubleDouble{forms.hi[row], forms.lo[row]}).hi;
+      }
+    } else if (frequency()) {
+      for (Index row = 0; row < rows; ++row) rest[row] = 1 - forms.hi[row];
     } else {
-      for (Index row = 0; row < rows; ++row) rest[row] = 1 - given[row] * forms[row];
+      for (Index row = 0; row < rows; ++row) rest[row] = 1 - given[row] * forms.hi[row];
     }
+    const double least = polished ? kSaturatedWhenPolished : kSaturated;
+    const auto saturated = [=](double value) { return !(value >= least); };
+    const bool any =
+        std::count_if(rest, rest + rows, [](double v) { return !(v >= kFragile); }) > 0;
+    fragile_ = fragile_ || any;
     if (job_.adjustment == Adjustment::saturated) {
-      for (Index row = 0; row < rows; ++row) weights[row] = rest[row] < kSaturated ? given[row] : 0;
+      for (Index row = 0; row < rows; ++row) {
+        weights[row] = saturated(rest[row]) ? given[row] : 0;
+        if (weights[row] != 0) saturated_.push_back(tile.first() + row);
+      }
       return;
     }
-    const auto saturated = [](double value) { return !(value >= kSaturated); };
-    const bool any = std::count_if(rest, rest + rows, saturated) > 0;
     for (Index row = 0; any && row < rows; ++row) {
       if (!saturated(rest[row])) continue;
       saturated_.push_back(tile.first() + row);
@@ -117,6 +137,7 @@ class ProductsSink {
   Columns scratch_;
   std::optional<GroupCodes> codes_;
   std::vector<Index> saturated_;
+  bool fragile_ = false;
 };
 
 struct TotalsJob {
@@ -164,6 +185,12 @@ double cycles_to_score(const ColumnLayout& layout) {
   return static_cast<double>(layout.dense() + 4 * length(layout.terms));
 }
 
+double largest_variance(View<const double> meat) {
+  double largest = 0;
+  for (Index j = 0; j < meat.rows; ++j) largest = std::max(largest, std::abs(meat(j, j)));
+  return largest;
+}
+
 Matrix<double> rounded_copy(View<const DoubleDouble> values) {
   Matrix<double> result(values.rows, values.cols);
   for (Index i = 0; i < values.rows; ++i) {
@@ -199,18 +226,30 @@ Matrix<double> in_basis(const Solution& solution, View<const DoubleDouble> sums,
   return rounded_copy(times_basis(solution, sums, both_sides, executor).view());
 }
 
-double variance_floor(View<const double> meat) {
-  constexpr double kSingular = 1e-12;
-  double largest = 0;
-  for (Index j = 0; j < meat.rows; ++j) largest = std::max(largest, std::abs(meat(j, j)));
-  return kSingular * largest;
+double variance_floor(View<const double> meat, bool turned) {
+  return (turned ? 1e-26 : 1e-12) * largest_variance(meat);
+}
+
+MeatRank rank_of_meat(const Solution& solution, Matrix<double> meat, const Executor& executor) {
+  const double largest = largest_variance(std::as_const(meat).view());
+  MeatRank result;
+  LDLT<double, Multiplier> factors{Multiplier(executor)};
+  factors.compute(std::move(meat), [&](Index j, double pivot) {
+    // A level of the block has sums of its own, from which nothing was subtracted.
+    const bool is_level = j < solution.eliminated() && solution.eliminated() > 1;
+    const bool strong = pivot > (is_level ? 1e-8 : 1e-4) * largest;
+    result.strong += strong ? 1 : 0;
+    result.zero += is_level && std::abs(pivot) <= 1e-24 * largest ? 1 : 0;
+    return strong;
+  });
+  return result;
 }
 
 std::vector<double> standard_errors(View<const double> loadings, View<const double> meat,
-                                    const Executor& executor) {
+                                    bool turned, const Executor& executor) {
   if (loadings.cols != meat.cols || meat.rows != meat.cols)
     throw std::invalid_argument("the shapes do not match");
-  const double floor = variance_floor(meat);
+  const double floor = variance_floor(meat, turned);
   const Matrix<double> half = Multiplier(executor).product(loadings, meat);
   std::vector<double> errors(loadings.rows);
   for (Index i = 0; i < loadings.rows; ++i) {
@@ -220,7 +259,7 @@ std::vector<double> standard_errors(View<const double> loadings, View<const doub
       variance += half(i, j) * loadings(i, j);
       squared_length += loadings(i, j) * loadings(i, j);
     }
-    errors[i] = variance < floor * squared_length ? std::nan("") : std::sqrt(variance);
+    errors[i] = std::abs(variance) < floor * squared_length ? 0 : std::sqrt(variance);
   }
   return errors;
 }
@@ -238,7 +277,8 @@ RowProducts row_products(const SecondPass& second, Adjustment adjustment,
   RowProducts result;
   ProductsJob job{second, adjustment, groups, factors, RowForm::residual(solution),
                   {},     total,      result};
-  if (adjustment != Adjustment::none) job.leverage = RowForm::variance(solution, {}, executor);
+  if (adjustment != Adjustment::none && adjustment != Adjustment::gram)
+    job.leverage = RowForm::variance(solution, {}, executor);
   Pass pass = second.pass();
   pass.crowded = true;
   result.used = for_each_tile(pass, executor, total.state(),

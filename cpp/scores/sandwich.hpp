@@ -17,6 +17,7 @@ enum class Adjustment : std::uint8_t {
   leverage,          // 1 / (1 - h)
   squared_leverage,  // 1 / (1 - h)²
   saturated,         // rows of leverage 1 alone, and w in place of (w e)²
+  gram,              // w in place of (w e)²
 };
 
 // Rows numbered by group, from zero.
@@ -31,6 +32,8 @@ struct RowProducts {
   Index used = 0;
   // The rows of leverage 1, which the leverage adjustments leave out.
   std::vector<Index> saturated;
+  // Whether an adjustment has met a leverage so near 1 that float64 loses the difference.
+  bool fragile = false;
 };
 
 // The sum of u u'. With frequency weights a row counts as its copies would. If `groups` is given,
@@ -50,11 +53,21 @@ Matrix<double> in_basis(const Solution& solution, View<const double> sums, bool 
 Matrix<double> in_basis(const Solution& solution, View<const DoubleDouble> sums, bool both_sides,
                         const Executor& executor);
 
-// A variance below this, along a unit vector, is the meat's rounding error.
-double variance_floor(View<const double> meat);
+// A variance below this, along a unit vector, is the meat's rounding error. A meat that is `turned`
+// was summed in double-double along its principal axes.
+double variance_floor(View<const double> meat, bool turned);
 
-// The root of a' meat a, for each row a of `loadings`. NaN below the floor.
+// The root of a' meat a, for each row a of `loadings`. Zero within the floor, and NaN below.
 std::vector<double> standard_errors(View<const double> loadings, View<const double> meat,
-                                    const Executor& executor);
+                                    bool turned, const Executor& executor);
+
+struct MeatRank {
+  // Directions whose variance is large enough, beside the largest, to have kept ten digits.
+  Index strong = 0;
+  // Members of the eliminated block that have no variance at all.
+  Index zero = 0;
+};
+
+MeatRank rank_of_meat(const Solution& solution, Matrix<double> meat, const Executor& executor);
 
 }  // namespace ols

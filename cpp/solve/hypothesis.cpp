@@ -1,5 +1,6 @@
 #include "solve/hypothesis.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <stdexcept>
 #include <utility>
@@ -24,6 +25,18 @@ std::vector<DoubleDouble> orthogonalize(Matrix<DoubleDouble>& rows, const Multip
 }
 
 }  // namespace
+
+Matrix<double> combined(const Solution& solution, View<const DoubleDouble> weights,
+                        const Executor& executor) {
+  if (weights.cols != length(solution.params))
+    throw std::invalid_argument("each coefficient needs a weight");
+  const Matrix<DoubleDouble> inverse = solution.extended_inverse_r();
+  const Matrix<DoubleDouble> rows =
+      Multiplier(executor).product(weights, inverse.view().transposed());
+  Matrix<double> result(rows.rows(), rows.cols());
+  std::ranges::transform(rows.values(), result.values().begin(), narrowed<double>);
+  return result;
+}
 
 Hypothesis orthonormalized(const Solution& solution, View<const double> weights,
                            std::span<const double> target, const Executor& executor) {

@@ -22,4 +22,8 @@ struct Hypothesis {
 Hypothesis orthonormalized(const Solution& solution, View<const double> weights,
                            std::span<const double> target, const Executor& executor);
 
+// The loadings of each row's combination of the coefficients, with its estimate as one more column.
+Matrix<double> combined(const Solution& solution, View<const DoubleDouble> weights,
+                        const Executor& executor);
+
 }  // namespace ols

@@ -92,6 +92,21 @@ Matrix<double> Solution::inverse_r() const {
   return result;
 }
 
+SparseEntries Solution::inverse_r_entries() const {
+  SparseEntries entries;
+  for_each_coefficient(*this, [&](Index coefficient, const std::vector<double>& row, Index member) {
+    const auto add = [&](Index at, double value) {
+      if (value == 0 || std::isnan(params[coefficient])) return;
+      entries.rows.push_back(coefficient);
+      entries.columns.push_back(at);
+      entries.values.push_back(value);
+    };
+    for_each_block_entry(schur, member, add);
+    for_each_kept(*this, [&](Index j, Index at, double norm) { add(at, row[j] / norm); });
+  });
+  return entries;
+}
+
 Matrix<DoubleDouble> Solution::extended_inverse_r() const {
   Matrix<DoubleDouble> result(length(params), rank + 1);
   for_each_coefficient<DoubleDouble>(*this, [&](Index coefficient, const auto& row, Index member) {
@@ -142,15 +157,13 @@ std::vector<double> Solution::r_shifts() const {
   return shifts;
 }
 
-std::vector<Index> Solution::basis_order() const {
-  std::vector<Index> result = schur.block.coefficients;
-  for_each_kept(*this, [&](Index j, Index, double) { result.push_back(schur.coefficients[j]); });
-  return result;
-}
-
 template <class T>
 Matrix<T> Solution::basis() const {
   Matrix<T> result(rank, inverse_lt.rows());
+  if (turned_basis.rows() > 0) {
+    std::ranges::transform(turned_basis.values(), result.values().begin(), narrowed<T>);
+    return result;
+  }
   for (Index member = 0; member < eliminated(); ++member) {
     result(member, schur.block.slots[member]) = T{1 / std::sqrt(schur.block_weights[member])};
   }

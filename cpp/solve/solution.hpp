@@ -34,6 +34,12 @@ struct PlainCoefficients {
   std::vector<double> slopes;
 };
 
+struct SparseEntries {
+  std::vector<Index> rows;
+  std::vector<Index> columns;
+  std::vector<double> values;
+};
+
 struct Solution {
   ColumnLayout layout;
   Scaling scaling;
@@ -73,6 +79,10 @@ struct Solution {
   bool needs_refining = false;
   // Later passes must work in double-double.
   bool sensitive = false;
+  // If not empty, this takes the place of `basis`. See `turned`.
+  Matrix<DoubleDouble> turned_basis;
+  // Whether that basis is orthonormal to about 30 digits, and not just 16.
+  bool polished = false;
 
   [[nodiscard]] Index eliminated() const { return length(schur.block.slots); }
   [[nodiscard]] Index remaining() const { return length(schur.coefficients); }
@@ -90,7 +100,9 @@ struct Solution {
 
   // R⁻¹, with a row for each coefficient. NaN where aliased.
   [[nodiscard]] Matrix<double> inverse_r() const;
-  // The same in double-double, with β as one more column. Zero where aliased.
+  // Its entries other than zeros, for a model with a large block. Aliased rows have none.
+  [[nodiscard]] SparseEntries inverse_r_entries() const;
+  // R⁻¹ in double-double, with β as one more column. Zero where aliased.
   [[nodiscard]] Matrix<DoubleDouble> extended_inverse_r() const;
   // For each aliased coefficient, a column v with X v = 0 that is 1 for that coefficient.
   [[nodiscard]] Matrix<double> null_space() const;
@@ -98,8 +110,6 @@ struct Solution {
   [[nodiscard]] Matrix<double> r_factor() const;
   // The shifts that `r_factor` leaves out.
   [[nodiscard]] std::vector<double> r_shifts() const;
-  // The coefficient that each column of Q stems from.
-  [[nodiscard]] std::vector<Index> basis_order() const;
   // R⁻ᵀ in terms of the slots: it takes a shifted row of the model matrix to its row of Q.
   template <class T>
   [[nodiscard]] Matrix<T> basis() const;

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <fstream>
+#include <random>
 
 #include "kernels/dispatch.hpp"
 #include "rows/encoder.hpp"
+#include "runtime/cpu_quota.hpp"
 #include "runtime/executor.hpp"
 #include "tests/check.hpp"
 
@@ -19,6 +22,28 @@ struct Recorder {
   Index failing;
   Index current = 0;
 };
+
+TEST(the_tightest_cpu_quota_counts) {
+  const auto root =
+      std::filesystem::temp_directory_path() / ("quota" + std::to_string(std::random_device()()));
+  const auto write = [&](const char* name, const char* text) {
+    std::filesystem::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  };
+  CHECK(cpu_quota(root) == 0);
+  write("proc/self/cgroup", "0::/pod/app\n");
+  write("sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
+  CHECK(cpu_quota(root) == 0);
+  write("sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
+  CHECK(cpu_quota(root) == 3);
+  write("proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/unseen\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  CHECK(cpu_quota(root) == 0);
+  write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
+  CHECK(cpu_quota(root) == 1);
+  std::filesystem::remove_all(root);
+}
 
 TEST(tasks_commit_in_order_up_to_the_first_failure) {
   std::vector<Index> order;

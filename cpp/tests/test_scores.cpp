@@ -73,7 +73,7 @@ TEST(robust_errors_match_the_reference) {
     const Matrix<DoubleDouble> twice = sum_of(products.sums.view(), products.sums.view());
     const Matrix<double> meat = in_basis(second.solution, twice.view(), true, kThreads);
     const std::vector<double> errors =
-        standard_errors(second.solution.inverse_r().view(), meat.view(), kThreads);
+        standard_errors(second.solution.inverse_r().view(), meat.view(), false, kThreads);
     for (Index j = 0; j < k; ++j) CHECK(near(errors[j] / std::sqrt(2 * variances[j]), 1, 1e-11));
   });
 }
@@ -138,7 +138,7 @@ TEST(replicates_match_refits) {
     const Matrix<Real> expected = sample.reference(reversed);
     const Matrix<double> inverse_r = second.solution.inverse_r();
     const Index k = expected.rows();
-    CHECK(result.failures == std::vector<Index>{-1, k - 1});
+    CHECK(result.lost[0].empty() && result.lost[1].size() == 1 && result.lost[1][0][k - 1] == 1);
     for (Index j = 0; j < k; ++j) {
       const double shift =
           std::inner_product(inverse_r.row(j), inverse_r.row(j) + k, result.shifts.row(0), 0.0);

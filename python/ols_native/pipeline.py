@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .covariance import CovarianceSpec
+from .covariance import CovarianceSpec, checked_covariance
 from .errors import message, warn
 from .model import ModelSpec, SufficientStats, choose_coding, model_data
 from .result import Fit
@@ -23,8 +23,8 @@ def fit_model(
         data, stats = None, source  # An Accumulator has made the first pass already.
     else:
         data = model_data(spec, source, vcov)  # Each column's role is declared here, once.
-        spec, stats = data.spec, data.summarize()  # The first pass.
-        data = None if data.source.one_shot else data
+        stats = data.summarize()  # The first pass.
+        spec, data = data.spec, None if data.source.one_shot else data
     model = solve(spec, data, stats, choose_coding(stats, spec))  # Rereads only for accuracy.
     if choose_terms is None:
         return add_covariance(model, vcov)  # The second pass.
@@ -33,7 +33,7 @@ def fit_model(
 
 def add_covariance(model: SolvedModel, vcov: CovarianceSpec, remarks: tuple[str, ...] = ()) -> Fit:
     """Raises the warnings too. `remarks` are shown with them, but not raised."""
-    covariance = vcov.estimate(model)
+    model, covariance = checked_covariance(model, vcov)
     notes = model_notes(model) + covariance.notes
     fit = Fit(model, covariance, notes + remarks)
     if covariance.meat is not None and math.isnan(sum(fit.bse.tolist())):

@@ -59,7 +59,7 @@ class Fit(Statistics):
         return anova.gvif(self._model)
 
     def wald_terms(self) -> Table:
-        """For each term, a test that all its coefficients are zero."""
+        """Tests each term without the interactions that contain it, whatever the base levels."""
         return hypotheses.wald_terms(self._estimates)
 
     def wald_test(self, R: Any, q: Any = None) -> FTest:

@@ -1,5 +1,6 @@
 """A scikit-learn regressor."""
 
+import numbers
 from typing import Any, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from .api.arrays import fit_matrix, matrix_options
 from .basics import Floats
 from .errors import require
+from .result import estimates_of
 
 require("sklearn", "sklearn")
 from sklearn.base import BaseEstimator, RegressorMixin  # noqa: E402
@@ -16,8 +18,9 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, validat
 class OLSRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Least squares for a Pipeline. `result_` is the whole `Fit`.
 
-    Where LinearRegression spreads an effect over dependent columns, the later ones get 0 here, with
-    a warning. Errors are classical unless `cov` says otherwise, or there are sample weights.
+    With dependent columns, `coef_` is the solution of least norm, as in LinearRegression, while
+    `result_` has NaN for the later ones and warns.
+    Errors are classical unless `cov` says otherwise, or there are sample weights.
     """
 
     def __init__(
@@ -39,14 +42,21 @@ class OLSRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
         names = getattr(self, "feature_names_in_", None)
         weighted = sample_weight is not None
+        if isinstance(sample_weight, numbers.Real):
+            sample_weight = np.full(len(y), sample_weight)
         settings = weighted, False, self.cov, None, "raise", self.threads
         options, vcov = matrix_options.__wrapped__(*settings)
         options = options._replace(allow_few_rows=True)
         given = X, y, sample_weight, bool(self.fit_intercept), names
         self.result_ = fit_matrix(given, {}, options, vcov)
-        params = np.nan_to_num(self.result_.params)
+        params, first = np.nan_to_num(self.result_.params), int(self.fit_intercept)
+        if self.result_.aliased:
+            qr = estimates_of(self.result_).model.qr
+            null = qr.in_coefficient_units(qr.null_space.T).T
+            null /= np.abs(null[first:]).max(axis=0)
+            params -= null @ np.linalg.lstsq(null[first:], params[first:])[0]
         self.intercept_ = float(params[0]) if self.fit_intercept else 0.0
-        self.coef_ = params[int(self.fit_intercept) :]
+        self.coef_ = params[first:]
         return self
 
     def predict(self, X: Any) -> Floats:

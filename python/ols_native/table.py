@@ -78,6 +78,16 @@ class Table(Rendered):
     def __iter__(self) -> Iterator[str]:
         return iter(self._columns)
 
+    def keys(self) -> list[str]:
+        return self.columns
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        """A record for each row, which is how pandas.DataFrame takes a table."""
+        records = np.empty(len(self), [(name, c.dtype) for name, c in self._columns.items()])
+        for name, values in self._columns.items():
+            records[name] = values
+        return records
+
     def __getitem__(self, column: str) -> Array:
         if column in self._unavailable:
             raise NotAvailableError(self._unavailable[column])

@@ -122,7 +122,10 @@ def test_bad_input_gives_one_line_and_no_output(run, tmp_path, arguments, words)
 
 def test_messages_name_flags(run, tmp_path):
     (path := tmp_path / "s.csv").write_text("y,g\n1,NA\n2,EU\n4,NA\n3,EU\n")
-    assert "--na-values 'NA' if it is missing, or --na-values ''" in run("fit", path, "y ~ g")[2]
+    assert (
+        "--na-values 'NA' if it is missing. To keep it, pass --na-values ''"
+        in run("fit", path, "y ~ g")[2]
+    )
     assert "g[NA]" in run("fit", path, "y ~ g", "--na-values", "")[1]
 
 

@@ -239,11 +239,10 @@ def test_replicates_with_negative_weights(rng, monkeypatch, most_sums, instructi
 def test_a_replicate_that_loses_a_level_is_reported():
     formula, data, options = arguments("replicate_jk1")
     data.loc[data.index[data["psu"] == 3][:4], "gender"] = "rare"
-    with pytest.warns(
-        ols.FitWarning, match=r"1 replicate of 56 could not estimate 'gender\[rare\]'.*'jk2'"
-    ):
+    with pytest.warns(ols.FitWarning, match="In 1 replicate of 56.*'jk2'"):
         fit = ols.lm(formula, data, **options)
-    assert fit.to_dict()["covariance"]["n_replicates"] == 55
+    assert np.isnan(fit.bse).tolist() == [name == "gender[rare]" for name in fit.names]
+    assert fit.to_dict()["covariance"]["n_replicates"] == 56
 
 
 def test_design_intervals_cover_and_classical_ones_do_not(rng):
@@ -281,10 +280,11 @@ def test_design_intervals_cover_and_classical_ones_do_not(rng):
 
 def test_a_variance_that_is_only_rounding_gives_no_p_value(survey):
     survey.loc[7, "gender"] = "alone"
-    with pytest.warns(ols.FitWarning, match="Confined to one row|variance of 'Intercept'"):
+    with pytest.warns(ols.FitWarning, match="1 row has leverage 1: row 7"):
         fit = ols.lm("engagement ~ gender", survey, weights="weight")
-    assert np.isnan(fit.pvalues).tolist() == [True, False, False, False]
-    assert len(fit.warnings) == 2
+    # The base level is that row, and every coefficient is a comparison with it.
+    assert np.isnan(fit.pvalues).all()
+    assert np.isnan(fit.adjusted_means("gender")["se"]).tolist() == [True, False, False, False]
 
 
 def test_multipliers_are_not_taken_for_replicate_weights(survey):

@@ -112,7 +112,7 @@ def test_awkward_names(name):
         ("y ~ poly(x, 2)", r"powers\(x, d\)"),
         ("y ~ __import__(x)", "cannot call"),
         ("y ~ np.log(x)", "cannot call 'np.log'"),
-        ("y ~ I(open('f'))", "character"),
+        ("y ~ I(open('f'))", "cannot call 'open'"),
         ("y ~ C(a, b)", "reference="),
         ("y ~ powers(x, 2.5)", "degree from 1"),
         ("y ~ log(x, 2)", "one argument"),

@@ -37,8 +37,11 @@ def test_term_tests_beside_an_offset_without_an_intercept(data):
     gap = data["y"] - data["x"]
     within = ols.lm("y ~ 0 + a + x", data)
     expected = (((gap - gap.mean()) ** 2).sum() - within.ssr) / 3 / within.scale
-    for table in (fit.wald_terms(), fit.anova(2), fit.anova(3)):
-        assert table["f"][0] == pytest.approx(expected, rel=1e-5)
+    for f in (fit.wald_test(fit.names[:3]).f, fit.anova(2)["f"][0], fit.anova(3)["f"][0]):
+        assert f == pytest.approx(expected, rel=1e-5)
+    assert fit.wald_terms()["f"][0] == pytest.approx(
+        ols.lm("y ~ a + x", data).anova()["f"][0], rel=1e-5
+    )
 
 
 def test_standardized_coefficients_beside_an_offset_without_a_constant(data):

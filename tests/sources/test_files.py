@@ -17,34 +17,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import ols_native as ols
-from ols_native.sources import streams
-from ols_native.sources.files import delimited, header, labelled
+from ols_native.sources.files import delimited, header
 from oracles import assert_same_fit
 from reference import CASES, NEW_ROWS, arguments, expected_warnings
 
 FORMULA = "engagement ~ gender + income + age"
 
 
-@pytest.fixture(params=["whole", "in parts"])
-def batching(request, monkeypatch):
-    if request.param == "in parts":
-        monkeypatch.setattr(delimited, "BLOCK_BYTES", 1500)
-        monkeypatch.setattr(labelled, "PART_VALUES", 300)
-        monkeypatch.setattr(streams, "BATCH_ROWS", 70)
-
-
 @pytest.fixture
 def table(survey):
     return survey[["id", "engagement", "gender", "income", "age"]]
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="survey.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name != "survey_lonely_fail"])
@@ -298,7 +280,7 @@ def test_value_labels(tmp_path, rng, batching):
         ]
         == "party[Red]"
     )
-    assert ols.lm("party ~ 1", path).params[0] == pytest.approx(
+    assert ols.lm("party ~ 1", path, na_values=[]).params[0] == pytest.approx(
         data["party"][data["party"] < 99].mean()
     )
     with pytest.warns(ols.FitWarning, match="'scale' is used as a number.*no label for 4"):

@@ -30,7 +30,13 @@ CORPORA = {
     for version in range(1, state.FORMAT + 1)
 }
 # Answers that the release of format 1 got wrong. Other tests hold them to an oracle.
-CORRECTED = {("offset", "anova 2"), ("extreme units", "to_dict", "sigma")}
+CORRECTED = {
+    ("offset", "anova 2"),
+    ("offset", "to_dict", "factors"),
+    ("extreme units", "to_dict", "sigma"),
+    # The stored fit keeps its centres, which a fresh one now takes with the frequencies.
+    ("learnt", "to_dict", "wald_terms"),
+}
 RECORDED = json.loads((DATA / "stored-1/expected.json").read_text())
 
 
@@ -59,6 +65,15 @@ def assert_close(actual, expected, path=()):
 @pytest.mark.parametrize("version", CORPORA)
 def test_stored_objects_open_whole(version, name, fresh):
     (data, expected), new = CORPORA[version][name], fresh[name][1]
+    if version == 1:
+        # Term tests no longer depend on base levels, nor sigma on the weights' unit.
+        today = stored.fit_in(fresh[name][0], new).to_dict()
+        is_weighted = today["covariance"]["weights"] not in (None, "copies")
+        redefined = ["wald_terms", *["sigma"] * is_weighted]
+        expected = {
+            **expected,
+            "to_dict": expected["to_dict"] | {key: today[key] for key in redefined},
+        }
     opened = pickle.loads(data)
     saved_again = pickle.loads(pickle.dumps(opened))
     for each in (opened, saved_again):

@@ -1,5 +1,6 @@
 """A fit of rows that arrive in chunks."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -23,11 +24,27 @@ class Accumulated(NamedTuple):
     width: int | None = None
     moments: _core.CrossMoments | None = None
 
+    def in_order(self, order: list[int]) -> "Accumulated":
+        if order == sorted(order):
+            return self
+        names, columns = (
+            each and tuple(each[at] for at in order) for each in (self.names, self.columns)
+        )
+        return self._replace(
+            names=names, columns=columns, moments=self.moments and self.moments.reordered(order)
+        )
+
     def plus(self, other: "Accumulated") -> "Accumulated":
         if self.intercept != other.intercept:
             raise DataError.of("intercepts_differ")
         if None not in (self.width, other.width) and self.width != other.width:
             raise DataError.of("widths_differ", theirs=other.width, ours=self.width)
+        for ours, theirs in itertools.product(
+            (self.names, self.columns), (other.names, other.columns)
+        ):
+            if ours and theirs and sorted(ours) == sorted(theirs):
+                other = other.in_order([theirs.index(name) for name in ours])
+                break
         for ours, theirs in ((self.columns, other.columns), (self.names, other.names)):
             if ours and theirs and ours != theirs:
                 raise DataError.of("columns_differ", theirs=theirs, ours=ours)

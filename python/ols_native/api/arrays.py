@@ -10,7 +10,7 @@ from ..covariance import CovarianceSpec
 from ..model import Options, matrix_spec
 from ..pipeline import fit_model
 from ..result import Fit
-from ..sources import is_table, name_of, open_arrays, table_source
+from ..sources import columns_of, is_table, name_of, open_arrays
 from .arguments import drops_missing, flag, read_options
 from .direct import Arrays, direct_fit
 
@@ -32,8 +32,7 @@ def matrix_options(
 
 def _cluster_vectors(cluster: Any, shape: tuple[int, ...]) -> dict[str, Any]:
     if is_table(cluster):
-        source = table_source(cluster)
-        parts = [cluster[name] for name in source.names()]
+        parts = columns_of(cluster)
     elif isinstance(cluster, list | tuple) and cluster and np.ndim(cluster[0]) == 1:
         parts = list(cluster if np.shape(cluster[0]) == shape else np.transpose(cluster))
     elif getattr(cluster, "ndim", 1) == 2:

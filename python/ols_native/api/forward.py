@@ -13,7 +13,7 @@ from ..pipeline import fit_model
 from ..result import Fit
 from ..solver import SolvedModel
 from ..table import Table
-from .dataset import request
+from .dataset import discreet, request
 
 
 class Selection(NamedTuple):
@@ -57,7 +57,8 @@ def forward(
     criterion = choice("criterion", criterion, CRITERIA)
     if not 0 <= min_gain < 1:
         raise DataError.of("bad_min_gain", value=min_gain)
-    spec, source, vcov = request(formula, data, options)
+    with discreet(data):
+        spec, source, vcov = request(formula, data, options)
     if not spec.formula.intercept:
         raise FormulaError.of("selection_needs_intercept")
     notes = [message("terms_were_chosen")]
@@ -71,7 +72,8 @@ def forward(
         taken[:], refused[:] = select(Search(full, vcov), criterion, threshold)
         return [step.term for step in taken[1:]]
 
-    fit = fit_model(spec, source, vcov, choose_terms)
+    with discreet(data):
+        fit = fit_model(spec, source, vcov, choose_terms)
     names = [":".join(map(label, term)) for term in spec.formula.terms]
     waiting = set(range(len(names))) - {step.term for step in taken + refused}
     refused += [Step(term, 0, *[math.nan] * 6) for term in sorted(waiting)]

@@ -1,8 +1,8 @@
 """The commands that read a file."""
 
-import fnmatch
 import io
 import json
+import math
 import os
 import sys
 from argparse import Namespace
@@ -12,9 +12,8 @@ from typing import Any
 from ..api.tables import lm
 from ..covariance import Design, ReplicateDesign
 from ..errors import DataError, Option, require, with_flags
-from ..formula import mentioned_columns
 from ..result import Fit
-from ..sources import Scan, inventory, open_source, scan
+from ..sources import MissingCodes, Scan, inventory, number_in, open_source, scan
 
 _PAGE = (
     '<!DOCTYPE html>\n<meta charset="utf-8">\n<title>ols-native</title>\n'
@@ -25,22 +24,30 @@ _PICTURES = ("png", "svg", "pdf")
 
 def _scan(options: Namespace) -> Scan:
     sep = "\t" if options.sep in ("tab", "\\t") else options.sep
-    given = _given(options, "decimal", "encoding", "na_values", "sheet", "case")
+    given = _given(options, "decimal", "encoding", "sheet", "case", "skip_rows")
+    pairs = [text.partition("=") for text in options.na_values or ()]
+    own = tuple((name, (code.strip(),)) for name, equals, code in pairs if name and equals)
+    others = tuple("".join(pair).strip() for pair in pairs if not (pair[0] and pair[1]))
+    given["na_values"] = MissingCodes(others, own)
     return scan(options.file, sep=sep, **given)._replace(progress=sys.stderr.isatty())
+
+
+def _subset(pairs: list[tuple[str, str]]) -> dict[str, Any]:
+    values, ranges = dict[str, list[str]](), dict[str, dict[str, float]]()
+    for column, value in pairs:
+        if end := {">": "min", "<": "max"}.get(column[-1:]):
+            if math.isnan(number := number_in(value)):
+                raise DataError.of("bad_range", text=f"{column}={value}")
+            ranges.setdefault(column[:-1].strip(), {})[end] = number
+        else:
+            values.setdefault(column, []).append(value)
+    for column in values.keys() & ranges.keys():
+        raise DataError.of("values_and_range", name=column)
+    return {**values, **ranges}
 
 
 def _given(options: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
-
-
-def _replicate_names(options: Namespace) -> list[str]:
-    if not any(symbol in options.replicates for symbol in "*?["):
-        return [name.strip() for name in options.replicates.split(",")]
-    source = open_source(_scan(options))
-    source.require([*mentioned_columns(options.formula), options.weights])
-    pattern = options.replicates.casefold()
-    names = source.others([options.weights])
-    return [name for name in names if fnmatch.fnmatchcase(name.casefold(), pattern)]
 
 
 def _design(options: Namespace) -> Design | ReplicateDesign | None:
@@ -53,8 +60,13 @@ def _design(options: Namespace) -> Design | ReplicateDesign | None:
         raise DataError.of("stages_and_replicates", option=Option(next(iter(staged))))
     if None in (options.weights, options.replicates, options.method):
         raise DataError.of("replicate_flags")
+    names = [name.strip() for name in options.replicates.split(",")]
     return ReplicateDesign(
-        options.weights, _replicate_names(options), options.method, **replicated, **df
+        options.weights,
+        names if {*"*?["}.isdisjoint(options.replicates) else options.replicates,
+        options.method,
+        **replicated,
+        **df,
     )
 
 
@@ -84,9 +96,7 @@ def _rendered(shown: Any, form: str) -> str:
 
 def fit(options: Namespace) -> tuple[str, tuple[str, ...]]:
     picture = options.plot and _picture_format(Path(options.plot))
-    design, subset = _design(options), dict[str, list[str]]()
-    for column, value in options.subset or ():
-        subset.setdefault(column, []).append(value)
+    design, subset = _design(options), _subset(options.subset or [])
     given = _given(options, "freq", "cov", "cluster", "threads", *["weights"] * (design is None))
     given |= {"reference": dict(options.reference or ()), "subset": subset, "design": design}
     result = lm(options.formula, _scan(options), **given)

@@ -36,7 +36,12 @@ def _add_file(command: argparse.ArgumentParser) -> None:
     add("--decimal", help="the decimal mark, '.' or ',' (default: worked out)")
     add("--encoding", default="utf-8-sig", help="such as cp1252 (default: UTF-8)")
     repeated: dict[str, Any] = {"action": "append", "metavar": "TEXT"}
-    add("--na-values", **repeated, help="a cell that means missing; repeat for more; '' for none")
+    add(
+        "--na-values",
+        **repeated,
+        help="a cell that means missing, or COLUMN=CELL; repeat for more; '' keeps all the others",
+    )
+    add("--skip-rows", type=int, metavar="N", help="rows under the header that hold no data")
     add("--sheet", help="an Excel sheet's name, or its position from 0")
     add("--case", choices=("merge", "keep"), help="for levels that differ only in letter case")
 
@@ -51,7 +56,12 @@ def _add_model(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("rows and levels").add_argument
     pairs: dict[str, Any] = {"type": _pair, "action": "append"}
     add("--reference", **pairs, metavar="COLUMN=LEVEL", help="a base level")
-    add("--subset", **pairs, metavar="COLUMN=VALUE", help="repeat for more values")
+    add(
+        "--subset",
+        **pairs,
+        metavar="COLUMN=VALUE",
+        help="repeat for more values; for a range, 'COLUMN>=LOW' and 'COLUMN<=HIGH'",
+    )
     add = command.add_argument_group("weights and robust errors").add_argument
     add("--weights", metavar="COLUMN", help="implies HC1 errors, unless --cov or a design is given")
     add("--freq", metavar="COLUMN", help="counts of identical rows")

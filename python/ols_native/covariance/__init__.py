@@ -1,5 +1,6 @@
 """Classical, robust, clustered and design-based covariances of a solved model."""
 
+from .checked import checked_covariance
 from .choose import COVARIANCES, choose_covariance
 from .design import LONELY_RULES, METHODS, Design, ReplicateDesign, column_name
 from .linearized import Linearized

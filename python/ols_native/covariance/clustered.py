@@ -4,9 +4,10 @@ import numpy as np
 
 from ..basics import Floats, ratio
 from ..errors import DataError, counted, quoted
-from ..model import Grouping
+from ..model import Grouping, Partition
 from ..solver import SolvedModel
-from .scores import GroupProducts, GroupScores, confined_levels
+from .confined import marked, within_one_group
+from .scores import GroupProducts, GroupScores
 from .spec import Covariance, CovarianceSpec
 
 
@@ -17,15 +18,13 @@ class Clustered(CovarianceSpec):
         self.grouping = Grouping(columns)
 
     def estimate(self, model: SolvedModel) -> Covariance:
-        scores, names, notes = GroupScores(model), self.grouping.columns, list[str]()
+        scores, names = GroupScores(model), self.grouping.columns
         two_way = len(names) == 2
-        partitions = [scores.groups.by([0]), scores.groups.by([1])] if two_way else [None]
-        ways = [scores.products(each) for each in partitions]
+        ways = [scores.products(each) for each in _ways(model)]
         counts = [int(np.count_nonzero(way.used)) for way in ways]
-        for name, count, way in zip(names, counts, ways, strict=True):
+        for name, count in zip(names, counts, strict=True):
             if count < 2:
                 raise DataError.of("one_cluster", name=name)
-            notes += confined_levels(model, way.reach, f"cluster of {quoted(name)}")
         meat = sum(map(_corrected, ways[1:]), _corrected(ways[0]))
         if two_way:
             meat -= _corrected(scores.products(None))
@@ -34,7 +33,19 @@ class Clustered(CovarianceSpec):
         facts = dict(zip(("n_clusters", "n_clusters_2"), counts, strict=False))
         description = f"clustered by {' and '.join(parts)}"
         df = min(counts) - 1
-        return Covariance("cluster", description, meat, df, facts=facts, notes=tuple(notes))
+        return Covariance("cluster", description, meat, df, facts=facts)
+
+    def with_unknown(self, model: SolvedModel, covariance: Covariance) -> Covariance:
+        for name, way in zip(self.grouping.columns, _ways(model), strict=True):
+            covariance = marked(
+                model, covariance, within_one_group(model, way), f"cluster of {quoted(name)}"
+            )
+        return covariance
+
+
+def _ways(model: SolvedModel) -> list[Partition | None]:
+    groups = model.stats.groups[0]
+    return [groups.by([0]), groups.by([1])] if groups.keys[1:] else [None]
 
 
 def _corrected(way: GroupProducts) -> Floats:

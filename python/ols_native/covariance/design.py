@@ -14,6 +14,7 @@ METHODS = {
     "brr": "balanced repeated replication",
     "fay": "Fay's method",
     "jk1": "jackknife",
+    "jk2": "paired jackknife",
     "jkn": "stratified jackknife",
     "sdr": "successive difference replication",
     "bootstrap": "bootstrap",
@@ -45,6 +46,7 @@ class Design:
 
     All arguments but the last two are column names. `fpc` holds the number of PSUs in each
     stratum's population, or the sampling fraction; `ssu` and `fpc2` describe a second stage.
+    Without `weights`, they follow from those two.
     `lonely_psu` says what to do with a stratum that has one PSU. `df` is "design" (PSUs less
     strata), "residual" (R's rule) or a number.
     """
@@ -76,6 +78,7 @@ class Design:
 class ReplicateDesign:
     """A sample published with replicate weights, each a full weight and not a multiplier.
 
+    `replicates` lists their columns, or is a pattern such as "repwt*".
     The variance is scale * sum(rscales * (b_r - centre)²). `method` sets the default `scale`;
     "fay" needs `rho`, and "jkn" needs `rscales`. The centre is the full-sample estimate if `mse`,
     else the mean of the replicates. `df` is as in `Design`.
@@ -93,10 +96,19 @@ class ReplicateDesign:
 
     def __post_init__(self) -> None:
         column_name("weights", self.weights)
-        if isinstance(self.replicates, str) or not isinstance(self.replicates, Iterable):
-            raise TypeError("replicates must be a list of column names.")
-        names = tuple(column_name("Each replicate", name) for name in self.replicates)
-        if len(set(names)) < max(len(names), 2):
+        is_pattern = isinstance(self.replicates, str) and not {*"*?["}.isdisjoint(self.replicates)
+        if not isinstance(self.replicates, Iterable) or (
+            isinstance(self.replicates, str) and not is_pattern
+        ):
+            raise TypeError(
+                "replicates must be a list of column names, or a pattern such as 'rep*'."
+            )
+        names = (
+            self.replicates
+            if is_pattern
+            else tuple(column_name("Each replicate", name) for name in self.replicates)
+        )
+        if not is_pattern and len(set(names)) < max(len(names), 2):
             raise DataError.of("too_few_replicate_names")
         method = choice("method", self.method, list(METHODS))
         if (method == "fay") != (self.rho is not None):
@@ -107,7 +119,7 @@ class ReplicateDesign:
             _number("scale", self.scale)
         if self.rscales is None and method == "jkn":
             raise DataError.of("jkn_needs_rscales")
-        if self.rscales is not None:
+        if self.rscales is not None and not is_pattern:
             several = isinstance(self.rscales, Iterable)
             given: Any = self.rscales if several else [self.rscales] * len(names)
             rscales = tuple(_number("rscales", value, zero_allowed=True) for value in given)
@@ -125,6 +137,7 @@ class ReplicateDesign:
             "brr": 1 / count,
             "fay": 1 / (count * (1 - (self.rho or 0)) ** 2),
             "jk1": (count - 1) / count,
+            "jk2": 1,
             "jkn": 1,
             "sdr": 4 / count,
             "bootstrap": 1 / (count - 1),

@@ -5,7 +5,8 @@ import math
 from .. import _core
 from ..errors import message
 from ..solver import SolvedModel
-from .scores import as_meat, confined_levels, row_products
+from .confined import within_one_row
+from .scores import as_meat, row_products
 from .spec import Covariance, CovarianceSpec
 
 _ADJUSTMENTS = {"HC2": _core.Adjustment.LEVERAGE, "HC3": _core.Adjustment.SQUARED_LEVERAGE}
@@ -17,21 +18,22 @@ class Heteroskedastic(CovarianceSpec):
         self._description = f"robust to unequal variances ({kind})"
 
     def estimate(self, model: SolvedModel) -> Covariance:
-        sums, unknown = None, None
-        rows: list[str] = []
+        sums, fragile = None, False
         if model.sparse and self._kind not in _ADJUSTMENTS:
             sums = model.sparse.score_products(model.solution)
         if sums is None:
-            sums, _, rows = row_products(model, self._adjustment)
+            sums, _, _, fragile = row_products(model, self._adjustment)
         meat = as_meat(model, sums)
         if self._kind == "HC1":
             meat *= model.nobs / (model.df_resid or math.nan)
-        if rows:
-            shown = "; ".join(rows[:5]) + (f"; and {len(rows) - 5:,} more" if len(rows) > 5 else "")
-            notes: tuple[str, ...] = (
-                message("leverage_one", count=len(rows), rows=shown, kind=self._kind),
-            )
-            unknown = as_meat(model, row_products(model, _core.Adjustment.SATURATED).sums)
-        else:
-            notes = confined_levels(model, None, "row")
-        return Covariance(self._kind, self._description, meat, None, False, {}, unknown, notes)
+        return Covariance(
+            self._kind, self._description, meat, None, False, {}, None, (), None, fragile
+        )
+
+    def with_unknown(self, model: SolvedModel, covariance: Covariance) -> Covariance:
+        unknown, rows = within_one_row(model)
+        if unknown is None:
+            return covariance
+        shown = "; ".join(rows[:5]) + (f"; and {len(rows) - 5:,} more" if len(rows) > 5 else "")
+        note = message("leverage_one", count=len(rows), rows=shown, kind=self._kind)
+        return covariance._replace(unknown=unknown, notes=(note,))

@@ -4,16 +4,28 @@ Each stage adds, for every pool that units were drawn from, (1 - f) m / (m - 1) 
 squares of its units' totals about their mean: the units' products, less 1/m of the pool's.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from ..basics import Array, Floats
 from ..errors import DataError
-from ..model import GroupIndex, Grouping, Partition, Uses, constant_within
+from ..model import (
+    GroupIndex,
+    Grouping,
+    ModelChunk,
+    Partition,
+    Uses,
+    constant_within,
+    grouped,
+    index_groups,
+)
 from ..solver import SolvedModel
+from ..sources import Chunk, Derived, Roles, Source
+from .confined import marked, within_one_group, within_one_row
 from .design import Design, with_design_df
-from .scores import GroupScores, as_meat, confined_levels, row_products
+from .scores import GroupScores, as_meat, row_products
 from .spec import Covariance, CovarianceSpec
 
 
@@ -40,8 +52,8 @@ def _fractions(groups: GroupIndex, at: int, pools: Partition, drawn: Array) -> F
     name = groups.grouping.constants[at]
     values = constant_within(pools, groups.constants[at], name)
     fractions = values if values.max() <= 1 else drawn / np.maximum(values, 1e-300)
-    if (values <= 0).any() or (fractions > 1).any():
-        pool = ((values <= 0) | (fractions > 1)).argmax()
+    if (values < 0).any() or (fractions > 1).any():
+        pool = ((values < 0) | (fractions > 1)).argmax()
         raise DataError.of("bad_fpc", name=name, value=values[pool], drawn=drawn[pool])
     return fractions
 
@@ -74,7 +86,8 @@ def _describe(design: Design, groups: GroupIndex) -> _Sample:
     if psus is None or len(groups.keys) == depth + 1:
         return _Sample(strata, psus, first, None)
     drawn = np.bincount(psus.codes)
-    second = _stage(drawn, _fractions(groups, 1, psus, drawn), design.lonely_psu)
+    # As in R, a lonely unit of the second stage is centred within its own PSU, and so adds nothing.
+    second = _stage(drawn, _fractions(groups, 1, psus, drawn), "remove")
     if design.lonely_psu == "fail" and second.lonely.any():
         raise _lonely_error("lonely_ssu", groups, depth, psus.members[second.lonely])
     return _Sample(strata, psus, first, second)
@@ -82,6 +95,20 @@ def _describe(design: Design, groups: GroupIndex) -> _Sample:
 
 def _row_meat(model: SolvedModel, multipliers: Floats) -> Floats:
     return as_meat(model, row_products(model, multipliers=multipliers).sums)
+
+
+def _weights_of(groups: GroupIndex, by_group: Floats, chunk: Chunk) -> Array:
+    return groups.of_rows(grouped(chunk, groups.grouping), by_group)
+
+
+def _with_weights(name: str, groups: GroupIndex, by_group: Floats, chunk: Chunk) -> Chunk:
+    return chunk.with_column(name, functools.partial(_weights_of, groups, by_group))
+
+
+def _strata_with_rows(groups: GroupIndex, strata: Partition, rows: ModelChunk) -> Array:
+    """Rows of zero weight count here, as they do in R."""
+    codes = groups.of_rows(grouped(rows.chunk, groups.grouping), strata.codes)
+    return np.bincount(codes[rows._replace(weights=None).used_rows()], minlength=strata.size) > 0
 
 
 class Linearized(CovarianceSpec):
@@ -103,6 +130,33 @@ class Linearized(CovarianceSpec):
     def sample(self, groups: GroupIndex) -> _Sample:
         return groups.remembered(self._design, lambda: _describe(self._design, groups))
 
+    def implied_weights(self, source: Source, roles: Roles) -> tuple[Source, str] | None:
+        """One over the product of the sampling fractions."""
+        grouping = self.grouping
+        if not grouping.constants:
+            return None
+        groups = index_groups(source, roles, grouping)
+        strata, psus, first, second = self.sample(groups)
+        fractions = first.fractions[strata.codes]
+        if psus is not None and second is not None and grouping.constants[1:]:
+            fractions = fractions * second.fractions[psus.codes]
+        if not fractions.all():
+            raise DataError.of("fraction_of_zero")
+        name = f"implied by {', '.join(grouping.constants + grouping.columns)}"
+        return Derived(source, functools.partial(_with_weights, name, groups, 1 / fractions)), name
+
+    def with_unknown(self, model: SolvedModel, covariance: Covariance) -> Covariance:
+        has_two_stages = self.sample(model.stats.groups[0]).second is not None
+        return covariance if has_two_stages else self._confined(model, covariance)
+
+    def _confined(self, model: SolvedModel, covariance: Covariance) -> Covariance:
+        strata, psus, first, _ = self.sample(model.stats.groups[0])
+        if psus is None:
+            return marked(model, covariance, within_one_row(model)[0], "PSU")
+        # A PSU that was taken with certainty has no variance of its own to miss.
+        is_certain = (first.fractions == 1)[strata.codes[psus.members]]
+        return marked(model, covariance, within_one_group(model, psus, is_certain), "PSU")
+
     def estimate(self, model: SolvedModel) -> Covariance:
         design, scores, moments = self._design, GroupScores(model), model.moments
         strata, psus, first, second = self.sample(scores.groups)
@@ -111,20 +165,25 @@ class Linearized(CovarianceSpec):
             # The scores of all the rows add up to zero.
             pools, strata_used = np.zeros(1), np.ones(1, bool)
         else:
-            pools, used, _ = scores.products(strata, first.of_pool)
+            pools, used = scores.products(strata, first.of_pool)
             strata_used = used > 0
         if psus is None or (second is None and single_rows):
             meat = _row_meat(model, first.of_units[strata.codes])
-            psus_used, reach = moments.used, None
+            psus_used = moments.used
         else:
-            meat, used, reach = scores.products(psus, first.of_units[strata.codes[psus.members]])
+            meat, used = scores.products(psus, first.of_units[strata.codes[psus.members]])
             psus_used = int(np.count_nonzero(used))
         meat -= pools
         count, lonely = int(strata_used.sum()), int((first.lonely & strata_used).sum())
         if lonely == count and design.lonely_psu != "adjust":
             raise DataError.of("all_psus_lonely")
         if design.lonely_psu == "average":
-            meat *= count / (count - lonely)
+            present = strata_used
+            if moments.zero_weight:
+                present = model.map_reduce(
+                    functools.partial(_strata_with_rows, scores.groups, strata), np.logical_or
+                )
+            meat *= present.sum() / (present & ~first.lonely).sum()
         if psus is not None and second is not None:
             fractions = first.fractions[strata.codes[psus.members]]
             of_units = (fractions * second.of_units)[psus.codes]
@@ -141,6 +200,8 @@ class Linearized(CovarianceSpec):
             f"lonely PSUs: {design.lonely_psu}" * (lonely > 0),
         ]
         description = f"design-based ({', '.join(filter(None, features))})"
-        notes = confined_levels(model, reach, "PSU")
-        result = Covariance("linearized", description, meat, facts=facts, notes=notes)
-        return with_design_df(result, design.df, model.solution.rank)
+        result = with_design_df(
+            Covariance("linearized", description, meat, facts=facts), design.df, model.solution.rank
+        )
+        # A second stage leaves the meat strong where the first has seen nothing.
+        return result if second is None else self._confined(model, result)

@@ -1,7 +1,11 @@
 """The covariance from replicate weights."""
 
+import dataclasses
+import fnmatch
 import functools
+import re
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
@@ -9,7 +13,8 @@ from .. import _core
 from ..basics import Floats
 from ..errors import DataError, message
 from ..model import ModelChunk, Uses
-from ..solver import SolvedModel
+from ..solver import SolvedModel, unit_columns
+from ..sources import Source
 from .design import METHODS, ReplicateDesign, with_design_df
 from .scores import add_sums
 from .spec import Covariance, CovarianceSpec
@@ -63,19 +68,50 @@ def _refuse_multipliers(
         raise DataError.of("replicates_are_multipliers", mean=mean, usual=usual)
 
 
-def _failures(model: SolvedModel, names: Sequence[str], failures: list[int]) -> tuple[str, ...]:
-    failed = {name: at for name, at in zip(names, failures, strict=True) if at >= 0}
+def _refuse_strays(replicates: _core.CrossMoments, names: Sequence[str]) -> None:
+    """In the whole sample, all replicate weights have about the same mean."""
+    means = replicates.means(range(1, len(names) + 1))
+    usual = np.median(means)
+    for at in np.flatnonzero((means < usual / 20) | (means > usual * 20)).tolist():
+        raise DataError.of("stray_replicate", name=names[at], mean=means[at], usual=usual)
+
+
+def _matching(pattern: str, columns: Sequence[str]) -> list[str]:
+    names = [name for name in columns if fnmatch.fnmatchcase(name.casefold(), pattern.casefold())]
+    families = [re.sub("[0-9]+", "#", name.casefold()) for name in names]
+    usual = max(families, key=families.count, default="")
+    odd = [name for name, family in zip(names, families, strict=True) if family != usual]
+    if odd and "#" in usual:
+        raise DataError.of(
+            "mixed_replicates", pattern=pattern, odd=odd, better=usual.replace("#", "[0-9]*")
+        )
+    return names
+
+
+def _with_lost(
+    covariance: Covariance, names: Sequence[str], lost: list[list[list[float]]]
+) -> Covariance:
+    failed = [name for name, directions in zip(names, lost, strict=True) if directions]
     if not failed:
-        return ()
-    order = model.solution.basis_order()
-    lost = list(dict.fromkeys(model.coding.names[order[at]] for at in failed.values()))
-    counts = {"count": len(failed), "total": len(names)}
-    return (message("replicates_failed", lost=lost, failed=list(failed), **counts),)
+        return covariance
+    directions = unit_columns(np.concatenate([each for each in lost if each]).T)
+    vectors, sizes, _ = np.linalg.svd(directions, full_matrices=False)
+    vectors = vectors[:, sizes > 1e-6]
+    note = message("replicates_failed", failed=failed, count=len(failed), total=len(names))
+    return covariance._replace(unknown=vectors @ vectors.T, notes=(note,))
 
 
 class Replicated(CovarianceSpec):
     def __init__(self, design: ReplicateDesign) -> None:
         self._design = design
+
+    def for_columns(self, source: Source, mentioned: Sequence[str]) -> Self:
+        design = self._design
+        if not isinstance(design.replicates, str):
+            return self
+        source.require([*mentioned, design.weights])
+        names = _matching(design.replicates, source.others([design.weights]))
+        return type(self)(dataclasses.replace(design, replicates=names))
 
     def uses(self) -> Uses:
         return tuple((name, "weight") for name in self._design.replicates)
@@ -83,21 +119,21 @@ class Replicated(CovarianceSpec):
     def estimate(self, model: SolvedModel) -> Covariance:
         design, solution, threads = self._design, model.solution, model.options.threads
         names, step = design.replicates, max(_MOST_SUMS // solution.slots**2, 1)
-        parts, failures, rank = [], [], 0
+        parts, lost, rank = [], [], 0
         for start in range(0, len(names), step):
             summarize = functools.partial(_sums, solution, names, slice(start, start + step))
             sums, moments = model.map_reduce(summarize, _add)
             if moments is not None:
                 _refuse_multipliers(model.moments, moments, len(names))
+                if model.moments.in_subset == model.moments.rows:
+                    _refuse_strays(moments, names)
                 rank = moments.rank(_DEPENDENT, threads)
-            shifts, failed = _core.replicate_shifts(solution, sums, threads)
+            shifts, directions = _core.replicate_shifts(solution, sums, threads)
             parts.append(shifts)
-            failures += failed
+            lost += directions
         factors = np.array(design.factors())
-        usable = (np.array(failures) < 0) & (factors > 0)
-        notes = _failures(model, names, failures)
-        if usable.sum() < 2:
-            raise DataError.of("too_few_replicates", why=notes[0] if notes else "")
+        if (usable := factors > 0).sum() < 2:
+            raise DataError.of("too_few_replicates")
         shifts = np.concatenate(parts)[usable]
         if not design.mse:
             shifts -= shifts.mean(axis=0)
@@ -105,5 +141,8 @@ class Replicated(CovarianceSpec):
         counts = {"n_replicates": int(usable.sum()), "df_design": rank - 1}
         facts = {**counts, "sum_weights": model.moments.weight_sum}
         description = f"design-based (replicate weights, {METHODS[design.method]})"
-        result = Covariance("replicate", description, meat, facts=facts, notes=notes)
+        lost = [
+            directions if counts else [] for directions, counts in zip(lost, usable, strict=True)
+        ]
+        result = _with_lost(Covariance("replicate", description, meat, facts=facts), names, lost)
         return with_design_df(result, design.df, solution.rank)

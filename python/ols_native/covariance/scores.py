@@ -8,14 +8,13 @@ import numpy as np
 
 from .. import _core
 from ..basics import Array, Floats, lazy, mapped
-from ..errors import DataError, message
+from ..errors import DataError
 from ..model import GroupIndex, ModelChunk, Partition, grouped
 from ..solver import SolvedModel
-from ..sources import looked_up
 
 # The most group totals that are held at once. A stream is read again for each such share.
 _MOST_TOTALS_IN_MEMORY = 1 << 21
-_MOST_TOTALS_OF_STREAM = 1 << 22
+_MOST_TOTALS_OF_STREAM = 1 << 24
 # Rows in memory need not be read again, so their shares are small, and each thread takes its own.
 _TOTALS_IN_CACHE = 1 << 18
 _FEWEST_GROUPS = 1024
@@ -36,6 +35,24 @@ def _require_same_rows(model: SolvedModel, used: float) -> None:
         raise DataError.of("changed_between_passes")
 
 
+# Some groups' numbers, with their totals.
+_Pieces = list[tuple[Array, Floats]]
+
+
+def _assembled(count: int, pieces: _Pieces) -> Floats:
+    totals = np.zeros((count, *pieces[0][1].shape[1:]))
+    for groups, sums in pieces:
+        totals[groups] = add_sums(totals.take(groups, axis=0), sums)
+    return totals
+
+
+def _add_pieces(count: int, a: _Pieces, b: _Pieces) -> _Pieces:
+    """They are assembled only once they outgrow the result, which keeps the time linear."""
+    if sum(len(groups) for groups, _ in a + b) <= 2 * count:
+        return a + b
+    return [(np.arange(count), _assembled(count, a + b))]
+
+
 class _Members:
     """Finds each row's group: in the index, or the `coarser` one that holds it."""
 
@@ -44,11 +61,19 @@ class _Members:
         self._sorted: tuple[Any, ...] = (None,)
 
     def codes(self, rows: ModelChunk) -> Array:
-        local, table = grouped(rows.chunk, self._groups.grouping, rows.subset), self._coarser
-        if local.groups is not self._groups:
-            found = self._groups.find(local.groups)
-            table = found if table is None else table[found]
-        return local.codes if table is None else looked_up(table, local.codes)
+        local = grouped(rows.chunk, self._groups.grouping, rows.used_rows)
+        return self._groups.of_rows(local, self._coarser)
+
+    def pieces(
+        self, solution: _core.Solution, share: range, threads: int, rows: ModelChunk
+    ) -> "_Pieces":
+        """The totals of just the groups that a chunk has, however many others there are."""
+        codes, chosen = self.codes(rows), None
+        if not (inside := (codes >= share.start) & (codes < share.stop)).all():
+            codes = codes[chosen := np.flatnonzero(inside)]
+        own, firsts = _core.encode_items(codes)
+        sums = _core.group_totals(solution, rows.batch(chosen), own, len(firsts) or 1, threads)
+        return [(codes[firsts] - share.start, sums[: len(firsts)])]
 
     def totals(
         self, solution: _core.Solution, share: range, whole: bool, threads: int, rows: ModelChunk
@@ -73,6 +98,8 @@ class RowProducts(NamedTuple):
     used: int
     # Where the rows of leverage 1 are.
     saturated: list[str]
+    # Whether any leverage is too near 1 for float64.
+    fragile: bool
 
 
 def row_products(
@@ -95,14 +122,16 @@ def _row_products(
     rows: ModelChunk,
 ) -> RowProducts:
     coded = None if by_group is None else (by_group[0].codes(rows), by_group[1])
-    sums, used, saturated = _core.row_products(
+    sums, used, saturated, fragile = _core.row_products(
         solution, rows.batch(), adjustment, coded, rows.options.threads
     )
-    return RowProducts(sums, used, list(map(rows.chunk.place.describe, saturated)))
+    return RowProducts(sums, used, list(map(rows.chunk.place.describe, saturated)), fragile)
 
 
 def _add_row_products(a: RowProducts, b: RowProducts) -> RowProducts:
-    return RowProducts(add_sums(a.sums, b.sums), a.used + b.used, a.saturated + b.saturated)
+    return RowProducts(
+        add_sums(a.sums, b.sums), a.used + b.used, a.saturated + b.saturated, a.fragile or b.fragile
+    )
 
 
 class GroupProducts(NamedTuple):
@@ -111,15 +140,12 @@ class GroupProducts(NamedTuple):
     meat: Floats
     # The rows used in each group.
     used: Floats
-    # For each slot, the number of groups that have a score in it.
-    reach: Array
 
 
 class _GroupTotals(NamedTuple):
     # In the basis of the effects.
     totals: Floats
-    # By slot: the size of the totals; in the last dense slot, the rows used.
-    sizes: Floats
+    used: Floats
 
 
 def _coarsened(values: Floats, groups: Partition) -> Floats:
@@ -145,22 +171,34 @@ class GroupScores:
         if coarser is not None and coarser.size == len(self.groups):
             coarser = None
         shares = self._shares(coarser, multipliers)
-        meat, first, reach = next(shares)
+        meat, first = next(shares)
         used = [first]
         for share in shares:
             meat += share.meat
-            reach += share.reach
             used.append(share.used)
-        result = GroupProducts(meat, np.concatenate(used), reach)
+        result = GroupProducts(meat, np.concatenate(used))
         _require_same_rows(self._model, result.used.sum())
         return result
 
     def _totals(self, members: _Members, share: range, count: int, threads: int) -> _GroupTotals:
         solution = self._model.solution
-        summarize = functools.partial(members.totals, solution, share, len(share) == count, threads)
-        sums = self._model.map_reduce(summarize, add_sums)
-        totals = _core.in_basis(solution, sums, False, threads)
-        return _GroupTotals(totals, np.abs(sums if sums.ndim == 2 else sums[..., 0]))
+        if self._in_memory or count <= _FEWEST_GROUPS:
+            summarize = functools.partial(
+                members.totals, solution, share, len(share) == count, threads
+            )
+            sums = self._model.map_reduce(summarize, add_sums)
+        else:
+            of_chunk = functools.partial(members.pieces, solution, share, threads)
+            sums = _assembled(
+                len(share),
+                self._model.map_reduce(of_chunk, functools.partial(_add_pieces, len(share))),
+            )
+        # The last dense slot counts the rows.
+        used = sums[:, self._model.coding.index.starts[0] - 1]
+        return _GroupTotals(
+            _core.in_basis(solution, sums, False, threads),
+            (used if used.ndim == 1 else used[:, 0]).copy(),
+        )
 
     @lazy
     def _finest(self) -> _GroupTotals:
@@ -170,12 +208,9 @@ class GroupScores:
     def _products_of(
         self, groups: _GroupTotals, multipliers: Floats | None, threads: int
     ) -> GroupProducts:
-        totals, sizes = groups
+        totals, used = groups
         weighted = totals if multipliers is None else totals * multipliers[:, None]
-        used = sizes[:, self._model.coding.index.starts[0] - 1].copy()
-        return GroupProducts(
-            _core.product(weighted.T, totals, threads), used, np.count_nonzero(sizes, axis=0)
-        )
+        return GroupProducts(_core.product(weighted.T, totals, threads), used)
 
     def _shares(
         self, coarser: Partition | None, multipliers: Floats | None
@@ -202,16 +237,3 @@ class GroupScores:
         yield from mapped(
             share_from, range(step, count, step), self._threads if side_by_side else 1
         )
-
-
-def confined_levels(model: SolvedModel, reach: Array | None, unit: str) -> tuple[str, ...]:
-    """A note on the levels that lie within one group. Without `reach`, each row is a group."""
-    if model.from_matrix or model.solution.rss == 0:
-        return ()
-    coding, names = model.coding, []
-    for at, columns in coding.level_columns.items():
-        factor = coding.factors[at]
-        groups = factor.counts if reach is None else reach[coding.slots_of(columns)].tolist()
-        levels = zip(factor.labels, groups, strict=True)
-        names += [f"{factor.name}[{label}]" for label, count in levels if count < 2]
-    return (message("confined_levels", unit=unit, names=names),) if names else ()

@@ -1,5 +1,6 @@
 """What a kind of covariance must be able to do, and what it gives."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -25,6 +26,16 @@ class Covariance(NamedTuple):
     # Like the meat, but nonzero in the directions whose variance cannot be estimated.
     unknown: Floats | None = None
     notes: tuple[str, ...] = ()
+    # If given, the meat is that of the effects along these orthonormal columns.
+    axes: Floats | None = None
+    # Whether it must be worked out again in double-double, whatever the meat looks like.
+    fragile: bool = False
+
+    @property
+    def most_rank(self) -> float:
+        """The meat's rank cannot exceed what its clusters allow."""
+        facts = self.facts
+        return facts.get("df_design", facts.get("n_clusters", math.inf) - 1)
 
     @property
     def from_design(self) -> bool:
@@ -36,6 +47,10 @@ class CovarianceSpec(Needs):
 
     def estimate(self, model: SolvedModel) -> Covariance:
         raise NotImplementedError
+
+    def with_unknown(self, model: SolvedModel, covariance: Covariance) -> Covariance:
+        """Finds the directions whose variance cannot be estimated. Asked only of a weak meat."""
+        return covariance
 
 
 class _Classical(CovarianceSpec):

@@ -1,16 +1,31 @@
 """Calculations on columns: which are allowed, and their values."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..basics import Array
 from ..errors import FormulaError
-from .syntax import Node, columns_in, spelled, walk
+from .syntax import Node, columns_in, compared_text, spelled, walk
 from .transforms import TRANSFORMS
 
 _OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
+_COMPARISONS = {
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}
+
+
+class Inputs(Protocol):
+    def numbers(self, name: str) -> Array: ...
+
+    def equals(self, name: str, text: str | None) -> Array:
+        """1 where the column has that level, 0 where it has another, and NaN where it has none."""
 
 
 def check_calculation(root: Node, is_term: bool = False) -> None:
@@ -23,19 +38,39 @@ def check_calculation(root: Node, is_term: bool = False) -> None:
             transform and transform.whole_term and not (is_term and node is root)
         ):
             raise FormulaError.of("only_a_term", text=spelled(node))
+        has_text = any(part.kind == "text" for part in node.parts)
+        if has_text and not (compared_text(node) and node.text in ("==", "!=")):
+            raise FormulaError.of("text_in_formula", text=spelled(node))
         if transform:
             transform.check(node)
     if not columns_in(root):
         raise FormulaError.of("uses_no_column", text=spelled(root))
 
 
-def evaluate(node: Node, numbers: Callable[[str], Array], learnt: Mapping[Node, Any]) -> Any:
+def _compared(node: Node, inputs: Inputs, learnt: Mapping[Node, Any]) -> Any:
+    if compared := compared_text(node):
+        same = inputs.equals(*compared)
+        return same if node.text == "==" else 1 - same
+    # A column stays as it is stored, so that a float32 of 0.1 equals 0.1.
+    sides = (
+        inputs.numbers(p.text) if p.kind == "column" else evaluate(p, inputs, learnt)
+        for p in node.parts
+    )
+    left, right = (side if np.ndim(side) else float(side) for side in sides)
+    return np.where(np.isnan(left) | np.isnan(right), np.nan, _COMPARISONS[node.text](left, right))
+
+
+def evaluate(node: Node, inputs: Inputs, learnt: Mapping[Node, Any]) -> Any:
     """In float64, whatever the columns' dtypes. The caller looks for values that are not finite."""
     if node.kind == "column":
-        return numbers(node.text).astype(np.float64, copy=False)
+        return inputs.numbers(node.text).astype(np.float64, copy=False)
+    if node.kind == "answered":
+        return inputs.equals(node.text, None)
+    if node.kind == "compare":
+        return _compared(node, inputs, learnt)
     if node.kind == "number":
         return np.float64(node.text)
-    first, *rest = (evaluate(part, numbers, learnt) for part in node.parts)
+    first, *rest = (evaluate(part, inputs, learnt) for part in node.parts)
     if node.kind == "negate":
         return -first
     if node.kind == "call":

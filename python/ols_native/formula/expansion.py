@@ -1,6 +1,7 @@
 """From a syntax tree to a list of terms, in R's order."""
 
 import functools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ from .syntax import Node, columns_in, label, spelled, walk
 MOST_ORDER = 14
 # The most pairs of terms that expanding one formula may visit.
 _MOST_WORK = 40 * MOST_COEFFICIENTS
+
+_JOINED_WORDS = r"(?<![\w.])[\w.]+(?:(?: ?- ?|[+*/:^])[\w.]+)+"
+_MOST_WORDS = 8
 
 # The variables that a term multiplies.
 Variables = tuple[Node, ...]
@@ -57,6 +61,12 @@ def _with_dot(text: str, dot: tuple[str, ...]) -> Formula:
 def _parsed(text: str) -> tuple[Node, Node, Formula | None]:
     left, right = parse(text)
     check_calculation(left)
+    if (
+        left.kind == "sum"
+        and "-" not in left.text
+        and sum(bool(columns_in(p)) for p in left.parts) > 1
+    ):
+        raise FormulaError.of("summed_responses", text=spelled(left), first=spelled(left.parts[0]))
     has_dot = any(node.kind == "dot" for node in walk(right))
     return left, right, None if has_dot else _expanded(left, right, ())
 
@@ -65,6 +75,18 @@ def _parsed(text: str) -> tuple[Node, Node, Formula | None]:
 def mentioned_columns(text: str) -> Sequence[str]:
     left, right, _ = _parsed(text)
     return tuple(dict.fromkeys(columns_in(left) + columns_in(right)))
+
+
+@functools.lru_cache(maxsize=128)
+def possible_names(text: str) -> frozenset[str]:
+    """Stretches such as a-b that may be meant as the name of one column."""
+    found = set()
+    for run in re.findall(_JOINED_WORDS, re.sub("`[^`]*`", "()", text)):
+        words = re.split(r"( ?- ?|[+*/:^])", run)
+        for start in range(0, len(words), 2):
+            for end in range(start + 3, min(start + _MOST_WORDS * 2, len(words) + 1), 2):
+                found.add("".join(words[start:end]))
+    return frozenset(found)
 
 
 def _expanded(left: Node, right: Node, dot: Sequence[str]) -> Formula:

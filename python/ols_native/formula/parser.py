@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
 from ..errors import FormulaError, message, quoted
-from .syntax import Node
+from .syntax import COMPARISONS, Node
 
 MOST_CHARACTERS = 200_000
 MOST_NESTING = 24
@@ -15,12 +15,13 @@ _TOKEN = re.compile(
         (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?![\w.])
       | (?P<name>[^\W\d](?:[\w.]|[^\x00-\x7f\s])*)
       | `(?P<quoted>[^`]+)`
-      | (?P<symbol>\*\*|[-+*/^:~(),.])
+      | (?P<text>"[^"]*"|'[^']*')
+      | (?P<symbol>\*\*|[=!<>]=|[-+*/^:~(),.<>])
       | (?P<other>\S)
     )""",
     re.VERBOSE,
 )
-_HINTS = {**dict.fromkeys("<>=!", "hint_comparison"), "|": "hint_random_effects"}
+_HINTS = {**dict.fromkeys([*COMPARISONS, "=", "!"], "hint_comparison"), "|": "hint_random_effects"}
 
 
 class _Token(NamedTuple):
@@ -80,6 +81,19 @@ class _Parser:
         self.depth -= 1
         return node
 
+    def comparison(self) -> Node:
+        left = self.side()
+        if operator := self.accept(*COMPARISONS):
+            return Node("compare", operator, (left, self.side()))
+        return left
+
+    def side(self) -> Node:
+        return (
+            Node("text", self.tokens.pop().text[1:-1])
+            if self.tokens[-1].kind == "text"
+            else self.sum()
+        )
+
     def sum(self) -> Node:
         signs, parts = "", [self.product()]
         while sign := self.accept("+", "-"):
@@ -108,7 +122,7 @@ class _Parser:
         if self.accept("."):
             return Node("dot", ".")
         if self.accept("("):
-            node = Node("group", "", (self.nested(self.sum),))
+            node = Node("group", "", (self.nested(self.comparison),))
             self.expect(")")
             return node
         if self.tokens[-1].kind not in ("number", "name", "quoted"):
@@ -116,7 +130,7 @@ class _Parser:
         token = self.tokens.pop()
         if token.kind != "name" or not self.accept("("):
             return Node("number" if token.kind == "number" else "column", token.text)
-        arguments = [self.nested(self.sum)]
+        arguments = [self.nested(self.comparison)]
         while self.accept(","):
             arguments.append(self.nested(self.sum))
         self.expect(")")

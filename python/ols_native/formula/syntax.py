@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 MOST_DEGREE = 20
+COMPARISONS = "==", "!=", "<", "<=", ">", ">="
 
 
 class Node(NamedTuple):
-    """`kind` is "column", "number", "call", "negate", "dot", "group", "sum" or an operator."""
+    """`kind` is an operator, or column, number, text, call, negate, dot, group, sum, compare.
+
+    A node of the kind "answered" is never parsed. It is 0 where its column has a key, else missing.
+    """
 
     kind: str
     text: str = ""
@@ -27,6 +31,21 @@ def columns_in(node: Node) -> list[str]:
     return list(dict.fromkeys(each.text for each in walk(node) if each.kind == "column"))
 
 
+def compared_text(node: Node) -> tuple[str, str] | None:
+    """The column and the text, if it compares the two."""
+    sides = {part.kind: part.text for part in node.parts} if node.kind == "compare" else {}
+    return (sides["column"], sides["text"]) if sides.keys() == {"column", "text"} else None
+
+
+def inputs_of(node: Node) -> list[Node]:
+    """What a calculation reads: columns as numbers, and as "answered" those compared with text."""
+    if node.kind in ("column", "answered"):
+        return [node]
+    if compared := compared_text(node):
+        return [Node("answered", compared[0], (Node("column", compared[0]),))]
+    return list(dict.fromkeys(each for part in node.parts for each in inputs_of(part)))
+
+
 def label(node: Node) -> str:
     """The name that results show. A column on its own needs no backticks."""
     return node.text if node.kind == "column" else spelled(node)
@@ -39,6 +58,10 @@ def spelled(node: Node) -> str:
             return node.text if node.text.replace(".", "_").isidentifier() else f"`{node.text}`"
         case "number" | "dot":
             return node.text
+        case "text":
+            return f"'{node.text}'" if '"' in node.text else f'"{node.text}"'
+        case "compare":
+            return f" {node.text} ".join(parts)
         case "call" | "group":
             return f"{node.text}({', '.join(parts)})"
         case "negate":

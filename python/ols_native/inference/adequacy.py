@@ -99,12 +99,21 @@ def _breusch_pagan(model: SolvedModel, shape: _Shape) -> list[Check]:
     return [Check("breusch_pagan", n * share, p, share > _UNEQUAL_VARIANCE, df)]
 
 
+def _mean_residual(model: SolvedModel, shape: _Shape) -> float:
+    """In standard deviations. It is the weighted mean that an intercept makes zero."""
+    if model.options.weights is None or model.options.frequency:
+        return shape.mean / math.sqrt(shape.variance)
+    residuals, weights = on_fitted_rows(model, [(model.residual_form[0], 1.0)], with_weights=True)
+    mean = np.average(residuals, weights=weights)
+    return float(ratio(mean, math.sqrt(np.average((residuals - mean) ** 2, weights=weights))))
+
+
 def _checks(estimates: Estimates) -> list[Check]:
     residuals = standardized_residuals(estimates)[0]
     n = len(residuals)
     if n < 8 or not (shape := _Shape(*_core.residual_shape(residuals))).variance > 1e-20:
         raise NotAvailableError.of("too_few_residuals")
-    excess, mean = shape.kurtosis - 3, shape.mean / math.sqrt(shape.variance)
+    excess, mean = shape.kurtosis - 3, _mean_residual(estimates.model, shape)
     skewed, heavy = abs(shape.skewness) > _SKEWNESS, abs(excess) > _EXCESS_KURTOSIS
     correlation = 1 - shape.durbin_watson / 2
     scores = np.array([mean, shape.skewness / 6**0.5, excess / 24**0.5, correlation]) * n**0.5

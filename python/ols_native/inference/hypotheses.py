@@ -6,13 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..basics import Floats
+from ..basics import Floats, ratio
 from ..errors import DataError, NotAvailableError, message, suggestion
-from ..solver import SolvedModel, unit_columns
+from ..model import ModelTerm
+from ..solver import SolvedModel, unit_columns, without_term
 from ..table import Table
 from .distributions import checked_alpha, f_p, stats
 from .estimates import Estimates, FTest
-from .nested import kept_in
+from .nested import added_by, kept_in
+
+# Coefficients in one term.
+_MANY = 500
 
 
 def untested_note(model: SolvedModel, f: Floats, df: Floats) -> list[str]:
@@ -21,13 +25,53 @@ def untested_note(model: SolvedModel, f: Floats, df: Floats) -> list[str]:
     return [message("untested", names=untested)] if untested and model.scaled_variance > 0 else []
 
 
+def _aliased_with_a_factor(model: SolvedModel, term: ModelTerm) -> bool:
+    """What its columns mean then depends on which level was dropped."""
+    if model.solution.is_full_rank:
+        return False
+    null = model.qr.null_space[:, model.qr.null_space[term.span].any(axis=0)]
+    return any(null[other.span].any() for other in model.coding.terms if other.own_factors)
+
+
+def _term_test(
+    estimates: Estimates, term: ModelTerm, absent: list[ModelTerm]
+) -> tuple[float, int, float]:
+    """Neither base levels nor the constant come into it."""
+    model, kept = estimates.model, kept_in(estimates.model, term)
+    if len(kept) > _MANY and model.coding.intercept and not absent:
+        # Orthogonalizing so many restrictions would take far longer than the fit.
+        if estimates.covariance.meat is None:
+            return _test_by_refit(model, term)
+        if (
+            len(kept) > estimates.covariance.most_rank
+            or np.isnan(estimates.standard_errors()[kept]).any()
+        ):
+            return estimates.untestable(len(kept))
+    if not absent and not term.own_factors and not _aliased_with_a_factor(model, term):
+        return estimates.test(model.qr.hypothesis(kept))
+    return estimates.test(added_by(model, term, absent, keeps_constant=True))
+
+
+def _test_by_refit(model: SolvedModel, term: ModelTerm) -> tuple[float, int, float]:
+    smaller = without_term(model, term)
+    count = model.solution.rank - smaller.rank
+    return (
+        float(ratio(smaller.rss - model.solution.rss, count * model.scaled_variance)),
+        count,
+        model.df_resid,
+    )
+
+
 def wald_terms(estimates: Estimates) -> Table:
     model, terms = estimates.model, estimates.model.coding.terms
-    tests = [estimates.test(model.qr.hypothesis(kept_in(model, term))) for term in terms]
+    interactions = [term for term in terms if len(term.variables) > 1]
+    tests = [
+        _term_test(estimates, term, [t for t in interactions if t.contains(term)]) for term in terms
+    ]
     f, df_num, df_den = np.array(tests, dtype=float).reshape(-1, 3).T
     notes = untested_note(model, f, df_num)
-    if any(len(term.variables) > 1 for term in terms):
-        notes.append(message("tested_at_base"))
+    if interactions:
+        notes.append(message("tested_by_hierarchy"))
     columns = {"term": [term.name for term in terms], "f": f, "df_num": df_num.astype(int)}
     columns |= {"df_den": df_den, "p": f_p(f, df_num, df_den)}
     return Table(columns, title="Wald tests of terms", notes=notes)
@@ -104,9 +148,9 @@ def confidence_region(estimates: Estimates, alpha: float, names: Sequence[str] |
     names = [names] if isinstance(names, str) else list(names)
     rows, units = qr.scaled_weights(_restrictions(estimates, names))
     basis, triangle = np.linalg.qr(qr.product(rows[:, qr.kept], qr.inverse[qr.kept]).T)
-    within, (factor, df) = estimates.meat_within(basis), estimates.f_scaling(len(names))
+    within, (factor, df) = estimates.root_within(basis), estimates.f_scaling(len(names))
     if within is None or math.isnan(factor):
         raise NotAvailableError.of("singular_region")
-    root = np.linalg.inv(triangle.T @ np.linalg.cholesky(within)) / units
+    root = np.linalg.inv(triangle.T @ within) / units
     radius = math.sqrt(stats().f.isf(checked_alpha(alpha), len(names), df) / factor)
     return Region(names, estimates.params[_positions(estimates, names)], root, radius)

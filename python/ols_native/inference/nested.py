@@ -1,6 +1,7 @@
 """Comparing nested models: what a term adds, as a hypothesis on the whole model's coefficients."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -25,11 +26,17 @@ def added_in_order(model: SolvedModel) -> list[Hypothesis]:
     return [whole.part(each) for each in reversed(parts)]
 
 
-def added_by(model: SolvedModel, term: ModelTerm, absent: Sequence[ModelTerm]) -> Hypothesis:
-    """What a term adds to the model without it and the absent terms."""
+def added_by(
+    model: SolvedModel, term: ModelTerm, absent: Sequence[ModelTerm], keeps_constant: bool = False
+) -> Hypothesis:
+    """What a term adds to the model without it and the absent terms.
+
+    With `keeps_constant`, a constant that a factor's columns supply does not leave with them.
+    """
     going = {id(each) for each in (*absent, term)}
     staying = [each for each in model.coding.terms if id(each) not in going]
-    parts = [*(_recoding(each, [*staying, term]) for each in absent), _recoding(term, staying)]
+    parts = [_recoding(each, [*staying, term], False) for each in absent]
+    parts.append(_recoding(term, staying, keeps_constant and not model.coding.intercept))
     positions = np.array([j for t in (*absent, term) for j in range(t.start, t.span.stop)], int)
     qr, tested = model.qr, int(parts[-1][1].sum())
     is_aliased = not model.solution.is_full_rank and qr.null_space[positions].any()
@@ -65,18 +72,20 @@ def _eliminate(weights: Floats, null: Floats) -> Array:
     return estimable
 
 
-def _recoding(term: ModelTerm, staying: Sequence[ModelTerm]) -> tuple[Floats | None, Array]:
+def _recoding(
+    term: ModelTerm, staying: Sequence[ModelTerm], keeps_constant: bool
+) -> tuple[Floats | None, Array]:
     """A change of the term's columns, if one is needed, and which new columns leave with the term.
 
     In `0 + a + b`, the columns of `a` supply the constant, which `0 + b` still spans. So they are
     changed to the constant and contrasts with the base level, and only the contrasts leave.
     """
-    if not term.own_factors or (term.is_main_factor and (0,) not in term.cells[:1]):
+    if not term.own_factors or (term.is_main_factor and (0,) not in term.cells):
         return None, np.ones(len(term.cells), bool)
     factors = np.array(term.factors)
     cells = np.array(term.cells, dtype=int).reshape(len(term.cells), len(factors))
     away = (cells > 0) & (factors >= 0)
-    leaving = np.ones(len(cells), bool)
+    leaving: Any = away.any(axis=1) | (not keeps_constant or bool(term.numeric_part))
     for other in staying:
         if other.start > term.start and other.numeric_part == term.numeric_part:
             lacking = [factor not in other.factors for factor in term.factors]

@@ -10,7 +10,7 @@ from .. import _core
 from ..basics import Floats
 from ..errors import DataError, NotAvailableError, suggestion
 from ..model import ModelChunk, Options, read_chunk_like, require_defined, sparse_fitted, uses_of
-from ..solver import SolvedModel
+from ..solver import SolvedModel, turned
 from ..sources import Chunk, Roles, Source, library_of, looked_up, matrix_like, open_source
 from ..table import Table
 from .estimates import UNKNOWN_SHARE, Estimates
@@ -22,6 +22,8 @@ Wanted = list[tuple[_core.RowForm, float]]
 def require_local(source: Source) -> None:
     if source.remote:
         raise NotAvailableError.of("rows_are_remote")
+    if not source.is_ordered():
+        raise NotAvailableError.of("unordered_rows", what="A result for each row")
 
 
 def joined(parts: list[list[Floats]]) -> list[Floats]:
@@ -88,13 +90,15 @@ def predictions(model: SolvedModel, new: Any) -> Floats:
 
 def on_new_rows(model: SolvedModel, new: Any, wanted: Wanted) -> list[Floats]:
     if model.from_matrix:
-        source, roles = matrix_like([term.name for term in model.coding.terms], new), Roles()
+        names = [term.name for term in model.coding.terms]
+        source, roles = matrix_like(names, model.spec.has_names, new), Roles()
     else:
         # The fit has settled which terms are factors.
         factors = frozenset(factor.column for factor in model.coding.factors)
         variables = (variable for term in model.coding.terms for variable in term.variables)
-        source, roles = open_source(new), Roles(uses_of(variables, factors))
+        roles = Roles(uses_of(variables, factors))
         try:
+            source = open_source(new, model.options.missing_codes.among(roles.columns))
             source.require(roles.columns)
         except DataError as error:
             raise DataError.of(
@@ -107,10 +111,13 @@ def on_new_rows(model: SolvedModel, new: Any, wanted: Wanted) -> list[Floats]:
 
 
 def intervals(estimates: Estimates, new: Any, alpha: float) -> Table:
-    model, meat, unknown = estimates.model, estimates.robust_meat, estimates.covariance.unknown
-    meats = [(meat, model.scaled_variance if meat is None else 1.0)]
-    meats += [] if unknown is None else [(unknown, 1.0), (None, UNKNOWN_SHARE)]
-    wanted = [
+    model, unknown = estimates.model, estimates.covariance.unknown
+    meats = [] if unknown is None else [(unknown, 1.0), (None, UNKNOWN_SHARE)]
+    if estimates.covariance.axes is not None:
+        # All the forms of one pass must be in double-double, if one is.
+        model = turned(model, np.eye(model.solution.rank))
+    wanted = [estimates.variance_form()]
+    wanted += [
         (_core.RowForm.variance(model.solution, m, model.options.threads), f) for m, f in meats
     ]
     mean, variance, *shares = on_new_rows(model, new, [model.fitted_form, *wanted])

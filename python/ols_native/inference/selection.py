@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics import Floats, ratio
-from ..covariance import CLASSICAL, CovarianceSpec
+from ..covariance import CLASSICAL, CovarianceSpec, checked_covariance
 from ..solver import SolvedModel, refit, unit_columns
 from .distributions import f_p
 from .estimates import Estimates
@@ -57,9 +57,24 @@ class Search:
         self.rank = int(full.coding.intercept)
         # What the chosen terms leave of each unit column, and of the fitted values.
         self.columns = unit_columns(full.comparable_r[:, :-1])
+        self.spans = [term.span for term in self.terms]
+        for at, term in interactions:
+            # Without all its margins, its coded columns span it only together with other terms'.
+            if term.own_factors and len(self.margins[at]) < 2 ** len(term.variables) - 2:
+                self._add_all_cells(at)
         self.effects = full.comparable_r[:, -1].copy()
         self.total = full.solution.rss + float(self.effects @ self.effects)
         self.current = self._step(-1, np.empty((len(self.effects), 0)))
+
+    def _add_all_cells(self, term: int) -> None:
+        index, constant = self.full.coding.index, unit_columns(self.full.qr.constant)
+        columns = self.full.coordinates(
+            index.columns_of(self.terms[term], index.all_cells(self.terms[term]))
+        ).T
+        columns = unit_columns(columns)
+        columns -= np.outer(constant, constant @ columns)
+        self.spans[term] = slice(self.columns.shape[1], self.columns.shape[1] + columns.shape[1])
+        self.columns = np.hstack([self.columns, columns])
 
     def _rss(self, effects: Floats) -> float:
         rest, unfitted = self.full.solution.rss, float(effects @ effects)
@@ -79,7 +94,7 @@ class Search:
 
     def _basis(self, term: int) -> Floats:
         """An orthonormal basis for what the chosen terms leave of its columns."""
-        left = self.columns[:, self.terms[term].span]
+        left = self.columns[:, self.spans[term]]
         if left.shape[1] == 1:
             length = np.linalg.norm(left)
             return left / length if length > _NOTHING_LEFT else left[:, :0]
@@ -90,9 +105,9 @@ class Search:
         if self.vcov is CLASSICAL or not step.df or step.f == math.inf:
             return step
         chosen = sorted([*self.chosen, step.term])
-        model = refit(self.full, chosen)
+        model, covariance = checked_covariance(refit(self.full, chosen), self.vcov)
         added = added_by(model, model.coding.terms[chosen.index(step.term)], [])
-        f, _, df_den = Estimates(model, self.vcov.estimate(model)).test(added)
+        f, _, df_den = Estimates(model, covariance).test(added)
         return step._replace(f=f, df_den=df_den)
 
     def candidates(self, tested: bool) -> list[Step]:

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from ..basics import Array
 from ..errors import DataError, message
-from ..formula import Node, columns_in, evaluate, label
+from ..formula import Node, columns_in, evaluate, inputs_of, label
 from ..sources import Chunk, Keys, Levels, MatrixChunk, Roles
 from .levels import require_size
 from .resolved import ResolvedFormula, column_of, resolve
@@ -73,17 +73,20 @@ def read_chunk(spec: ModelSpec, roles: Roles, chunk: Chunk) -> ModelChunk:
     chunk.load(roles.columns, spec.options.threads)
     factors = tuple(v for v in spec.formula.variables() if _is_factor(v, spec, chunk))
     result = _read_numbers(spec, chunk, resolve(spec.formula, factors))
+    most = spec.options.most_coefficients
     if not factors:
+        if result.resolved.first_outcome > most:
+            require_size(result.resolved, (), most)
         return result
     # Declared levels without rows are dropped where they would be costly.
     roomy = max(64, chunk.rows // 16)
     keys = [chunk.keys(column_of(factor)) for factor in factors]
     keys = [k.compacted() if k.levels.declared and len(k.levels) > roomy else k for k in keys]
     result = _with_keys(result, keys)
-    if result.resolved.excess([len(each) for each in result.levels]):
+    if result.resolved.excess([len(each) for each in result.levels], most):
         used = result.used_rows()
         result = _with_keys(result, [each.compacted(used) for each in keys])
-        require_size(result.resolved, result.levels)
+        require_size(result.resolved, result.levels, most)
     return result
 
 
@@ -150,11 +153,11 @@ def _calculate(
 ) -> tuple[Array, int]:
     """The values, and how many are not finite although their inputs are."""
     with np.errstate(all="ignore"):
-        values: Array = evaluate(node, chunk.numbers, spec.learnt)
+        values: Array = evaluate(node, chunk, spec.learnt)
     bad = ~np.isfinite(values)
     if not bad.any():
         return values, 0
     values = np.where(bad, np.nan, values)
-    for name in columns_in(node):
-        bad &= np.isfinite(chunk.numbers(name))
+    for each in inputs_of(node):
+        bad &= np.isfinite(evaluate(each, chunk, {}))
     return values, int(np.count_nonzero(bad if subset is None else bad & subset))

@@ -9,13 +9,13 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
-from ..basics import lazy
+from ..basics import Array, lazy
 from ..errors import DataError, counted, message, suggestion
 from ..formula import Variables, label
 from ..sources import objects
@@ -146,6 +146,38 @@ class Coding:
         largest = max(candidates, key=len)
         worthwhile = largest if len(largest) >= _LARGE_FACTOR else []
         return worthwhile if self.intercept else candidates[0]
+
+    def with_bases_last(self, kept: Array, moments: _core.CrossMoments) -> "Coding | None":
+        """None unless a term has lost a column with rows, and kept one nearer to its base."""
+        terms, columns = list(self.terms), list(self.columns)
+        for at, term in enumerate(self.terms):
+            if kept[term.span].all() or not term.own_factors:
+                continue
+            bases = ((np.array(term.cells) == 0) & (np.array(term.factors) >= 0)).sum(axis=1)
+            own = columns[term.span]
+            has_rows = (moments.means(own) != 0) | (moments.standard_deviations(own) != 0)
+            lost = np.flatnonzero(~kept[term.span] & has_rows)
+            if lost.size and (bases[: lost[-1]] > bases[lost[-1]]).any():
+                order = np.argsort(bases, kind="stable").tolist()
+                terms[at] = term._replace(cells=[term.cells[j] for j in order])
+                columns[term.span] = [own[j] for j in order]
+        return None if columns == self.columns else replace(self, terms=terms, columns=columns)
+
+    def cells_with_rows(
+        self, moments: _core.CrossMoments
+    ) -> Iterator[tuple[ModelTerm, Cell, int, int]]:
+        """Of every term with a factor, coded or not: each with its column and its rows."""
+        for term in self.terms:
+            cells = self.index.all_cells(term) if term.own_factors else []
+            counts = (
+                {t: moments.cell_counts(t).tolist() for t in term.targets.values()} if cells else {}
+            )
+            for cell, column in zip(cells, self.index.columns_of(term, cells), strict=True):
+                target = term.targets[
+                    tuple(at for at, f in zip(cell, term.factors, strict=True) if f < 0)
+                ]
+                if rows := counts[target][column - self.index.starts[target]]:
+                    yield term, cell, column, round(rows)
 
     def empty_cells(self, moments: _core.CrossMoments) -> Iterator[tuple[ModelTerm, Cell]]:
         for term in self.terms:

@@ -5,14 +5,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..basics import T, lazy
-from ..errors import DataError
+from .. import _core
+from ..basics import T
+from ..errors import DataError, suggestion
 from ..sources import Chunk, Roles, Source
 from .chunk import ModelChunk, read_chunk, read_chunk_like, require_defined
+from .codebook import check_codebooks
 from .groups import Grouping, merge_groups
 from .spec import ModelSpec
 from .stats import SufficientStats, add_stats, stats_of
-from .subset import check_subset
+from .subset import checked_subset
+
+# Sums of the same values in another order agree far more closely than this.
+_SAME_SUMS = 1e-9
 
 
 def _visit(
@@ -21,15 +26,42 @@ def _visit(
     return summarize(read(chunk))
 
 
+def _with_stats(
+    summarize: Callable[[ModelChunk], T], extended: bool, rows: ModelChunk
+) -> tuple[T, SufficientStats]:
+    return summarize(rows), stats_of(None, extended, rows)
+
+
+def _add_with_stats(
+    merge: Callable[[T, T], T], a: tuple[T, SufficientStats], b: tuple[T, SufficientStats]
+) -> tuple[T, SufficientStats]:
+    return merge(a[0], b[0]), add_stats(a[1], b[1])
+
+
+def _alike(then: SufficientStats, now: _core.CrossMoments) -> bool:
+    """Whether every column has the same mean, spread and correlation with the response."""
+    before, response = then.moments, then.resolved.first_outcome
+    if (now.rows, now.used) != (before.rows, before.used):
+        return False
+    columns = range(1, before.layout.term_starts()[-1])
+    a, b = (
+        np.array([m.means(columns), m.slopes_on(columns, response), m.standard_deviations(columns)])
+        for m in (before, now)
+    )
+    # A spread is the root of a difference, so it carries the root of that one's rounding.
+    tolerance = _SAME_SUMS * a[2] + np.outer([1e-14, 1e-14, 1e-7], np.abs(a[0]))
+    return (
+        bool((np.abs(a - b) <= tolerance).all())
+        and np.isclose(now.weight_sum, before.weight_sum, _SAME_SUMS, 0).item()
+    )
+
+
 class ModelData:
     def __init__(
         self, source: Source, spec: ModelSpec, roles: Roles, grouping: Grouping | None = None
     ) -> None:
         self.source, self.spec, self.roles, self.grouping = source, spec, roles, grouping
-
-    @lazy
-    def _whole(self) -> ModelChunk:
-        return read_chunk(self.spec, self.roles, next(self.source.chunks(self.roles)))
+        self._whole: list[ModelChunk] = [] if source.prepared is None else source.prepared
 
     def map_reduce(
         self,
@@ -39,34 +71,76 @@ class ModelData:
     ) -> T:
         """One pass. With `like`, every chunk has the codes of that earlier pass."""
         if self.source.in_memory:
-            return summarize(self._whole)
-        read = functools.partial(read_chunk, self.spec, self.roles)
-        if like is not None:
-            read = functools.partial(
-                read_chunk_like, self.spec, self.roles, like.resolved, like.levels
+            if (whole := next(iter(self._whole), None)) is None:
+                whole = read_chunk(self.spec, self.roles, next(self.source.chunks(self.roles)))
+                self._whole.append(whole)
+            return summarize(whole)
+        if like is None:
+            return self._over(
+                functools.partial(read_chunk, self.spec, self.roles), summarize, merge
             )
+        read = functools.partial(read_chunk_like, self.spec, self.roles, like.resolved, like.levels)
+        if not self.source.recomputed:
+            return self._over(read, summarize, merge)
+        both: Callable[[ModelChunk], tuple[T, SufficientStats]] = functools.partial(
+            _with_stats, summarize, like.moments.extended
+        )
+        pair: tuple[T, SufficientStats] = self._over(
+            read, both, functools.partial(_add_with_stats, merge)
+        )
+        if not _alike(like, pair[1].moments):
+            raise DataError.of("changed_between_passes")
+        return pair[0]
+
+    def forget(self) -> None:
+        """Lets go of the chunk as it was read."""
+        self._whole.clear()
+
+    def _over(
+        self,
+        read: Callable[[Chunk], ModelChunk],
+        summarize: Callable[[ModelChunk], T],
+        merge: Callable[[T, T], T],
+    ) -> T:
         return self.source.map_reduce(self.roles, functools.partial(_visit, read, summarize), merge)
 
     def summarize(self, extended: bool = False) -> SufficientStats:
         """The first pass. Rows that cannot be read again are summed in double-double at once."""
         of_chunk = functools.partial(stats_of, self.grouping, extended or self.source.one_shot)
         stats = self.map_reduce(of_chunk, add_stats)
-        require_defined(stats.undefined)
-        check_subset(self.spec.options, stats.matches or {}, stats.moments.rows)
+        if not self.spec.from_matrix:
+            options = checked_subset(self.spec.options, stats.matches or {}, stats.moments.rows)
+            if options is not self.spec.options:
+                if self.source.one_shot:
+                    raise DataError.of("spellings_in_stream")
+                self.spec = self.spec._replace(options=options)
+                self.forget()
+                return self.summarize(extended)
+            self._check_meanings(stats)
         return stats._replace(groups=(merge_groups(stats.groups),)) if stats.groups[1:] else stats
 
-    def require_unchanged(self, stats: SufficientStats) -> None:
-        if self.source.guarded:
-            return
-        then, columns = stats.moments, range(1, stats.resolved.first_outcome + 1)
-        try:
-            now = self.summarize(then.extended).moments
-            a, b = (each.standard_deviations(columns) for each in (now, then))
-            same = now.same_as(then) or (
-                not self.source.repeatable
-                and (now.rows, now.used) == (then.rows, then.used)
-                and np.allclose(a, b, 5e-12, 0)
+    def _check_meanings(self, stats: SufficientStats) -> None:
+        resolved = stats.resolved
+        if stats.codebooks:
+            check_codebooks(
+                stats.codebooks, resolved.amounts, resolved.formula, self.source.missing_codes
             )
+        require_defined(stats.undefined)
+        for name, match in (stats.compared or {}).items():
+            for text in set(resolved.compared_texts[name]) - match.found.keys():
+                raise DataError.of(
+                    "compared_value_absent",
+                    name=name,
+                    value=text,
+                    hint=suggestion(text, match.labels),
+                )
+
+    def require_unchanged(self, stats: SufficientStats) -> None:
+        # A source that is recomputed is checked during each pass.
+        if self.source.guarded or self.source.recomputed:
+            return
+        try:
+            same = self.summarize(stats.moments.extended).moments.same_as(stats.moments)
         except DataError:
             same = False
         if not same:

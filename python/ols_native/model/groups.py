@@ -1,14 +1,15 @@
 """Clusters and sampling units: who they are, and which one each row belongs to."""
 
+import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .. import _core
 from ..basics import Array, Floats, Memo, lazy
 from ..errors import DataError
-from ..sources import Chunk, KeyIndex, Keys, Levels, concatenated, looked_up
+from ..sources import Chunk, KeyIndex, Keys, Levels, Roles, Source, concatenated, looked_up
 from .spec import Uses
 
 # Whole numbers below this serve as their own codes.
@@ -31,6 +32,14 @@ class Needs:
     # The groups that the first pass must index, if any.
     grouping: Grouping | None = None
     reads_rows = True
+
+    def for_columns(self, source: Source, mentioned: Sequence[str]) -> Self:
+        """With any pattern among its columns' names matched."""
+        return self
+
+    def implied_weights(self, source: Source, roles: Roles) -> tuple[Source, str] | None:
+        """For a fit without weights: the source with a column of those that it implies."""
+        return None
 
     def uses(self) -> Uses:
         """The columns that it needs, with their roles."""
@@ -83,6 +92,13 @@ class GroupIndex(Memo):
     def by(self, positions: Sequence[int]) -> Partition:
         """The coarser groups that only these key columns define."""
         return _jointly([self.keys[at] for at in positions], len(self))
+
+    def of_rows(self, local: "Grouped", values: Array | None = None) -> Array:
+        """For each row of a chunk, our number for its group, or else the value for that number."""
+        if local.groups is not self:
+            found = self.find(local.groups)
+            values = found if values is None else values[found]
+        return local.codes if values is None else looked_up(values, local.codes)
 
     @lazy
     def _pairs(self) -> list[KeyIndex]:
@@ -158,14 +174,25 @@ class Grouped(NamedTuple):
     groups: GroupIndex
 
 
-def grouped(chunk: Chunk, grouping: Grouping, subset: Array | None) -> Grouped:
+def grouped(chunk: Chunk, grouping: Grouping, used: Callable[[], Array] | None = None) -> Grouped:
+    """A row that is not `used` needs no cluster. A design needs its columns in every row."""
     result, gaps = chunk.remembered(grouping, lambda: _grouped(chunk, grouping))
     for name, missing in gaps:
-        if subset is not None and not grouping.is_design:
-            missing = missing & subset
+        if used is not None and not grouping.is_design:
+            missing = missing & used()
         if missing.any():
             raise _gap(chunk, name, missing)
     return result
+
+
+def _index_of(grouping: Grouping, chunk: Chunk) -> tuple[GroupIndex, ...]:
+    return (grouped(chunk, grouping).groups,)
+
+
+def index_groups(source: Source, roles: Roles, grouping: Grouping) -> GroupIndex:
+    """In a pass of its own."""
+    parts = source.map_reduce(roles, functools.partial(_index_of, grouping), add_groups)
+    return merge_groups(parts) if parts[1:] else parts[0]
 
 
 def _gap(chunk: Chunk, name: str, missing: Array) -> DataError:
@@ -173,7 +200,7 @@ def _gap(chunk: Chunk, name: str, missing: Array) -> DataError:
 
 
 def _key_column(chunk: Chunk, name: str) -> Keys:
-    values = chunk.column(name)
+    values = chunk.stored(name)
     if isinstance(values, np.ndarray) and values.dtype.kind == "i" and chunk.rows:
         top = int(values.view(values.dtype.str.replace("i", "u")).max())
         if top < min(_SMALL, chunk.rows // 4, np.iinfo(values.dtype).max):

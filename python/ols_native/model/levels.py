@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..basics import MOST_COEFFICIENTS
 from ..errors import DataError
 from ..formula import Node
 from ..sources import Levels, number_in
@@ -14,8 +15,10 @@ _AMOUNT = re.compile(r"\s*[-+−]?[$€£]?\s?[.,]?\d[\d,.]*([eE][-+]?\d+)?\s?[%
 _DATE = re.compile(r"\s*\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}")
 
 
-def require_size(resolved: ResolvedFormula, levels: Sequence[Levels]) -> None:
-    if error := resolved.excess([len(each) for each in levels]):
+def require_size(
+    resolved: ResolvedFormula, levels: Sequence[Levels], most: int = MOST_COEFFICIENTS
+) -> None:
+    if error := resolved.excess([len(each) for each in levels], most):
         for factor, each in zip(resolved.factors, levels, strict=True):
             refuse_numbers_as_text(factor, each.only(slice(1000)))
         raise error

@@ -11,9 +11,19 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .. import _core
-from ..basics import MOST_COEFFICIENTS
+from ..basics import MOST_COEFFICIENTS, lazy
 from ..errors import FormulaError
-from ..formula import TRANSFORMS, Formula, Node, Variables, columns_in, label
+from ..formula import (
+    TRANSFORMS,
+    Formula,
+    Node,
+    Variables,
+    columns_in,
+    compared_text,
+    inputs_of,
+    label,
+    walk,
+)
 
 Monomial = tuple[Node, ...]
 # For each variable of a term: a factor's level, counted from its base, or a number's column.
@@ -77,6 +87,28 @@ class ResolvedFormula:
         """The layout's column for the first response."""
         return 1 + self.direct + self.dense_products
 
+    @lazy
+    def amounts(self) -> tuple[str, ...]:
+        """The columns that are used as numbers."""
+        return tuple(node.text for node in self.sources if node.kind == "column")
+
+    @lazy
+    def compared_texts(self) -> dict[str, tuple[str, ...]]:
+        texts: dict[str, tuple[str, ...]] = {}
+        for name, text in filter(
+            None, (compared_text(n) for root in self.sources for n in walk(root))
+        ):
+            texts[name] = (*texts.get(name, ()), text)
+        return texts
+
+    def monomial(self, variable: int) -> Monomial:
+        """What a variable of the layout is the product of."""
+        outcomes = len(self.formula.responses)
+        if variable <= self.direct:
+            return self.sources[variable - 1 : variable]
+        product = variable - 1 - self.direct - outcomes * (variable > self.first_outcome)
+        return tuple(self.sources[self.direct + outcomes + raw] for raw in self.products[product])
+
     def factor_columns(self) -> list[str]:
         return [column_of(factor) for factor in self.factors]
 
@@ -86,9 +118,9 @@ class ResolvedFormula:
         products = self.products, self.dense_products
         return _core.ColumnLayout(*counts, *products, self.factor_terms, [n or 1 for n in sizes])
 
-    def excess(self, sizes: Sequence[int]) -> FormulaError | None:
+    def excess(self, sizes: Sequence[int], most: int) -> FormulaError | None:
         """The error for factors of these sizes, if they would give too many coefficients."""
-        most, dense = MOST_COEFFICIENTS, self.first_outcome
+        dense = self.first_outcome
         cells = [math.prod(sizes[f] for f in factors) for factors, _ in self.factor_terms]
         largest = max(cells, default=0)
         if sum(cells) + dense <= most or (largest <= most and self._count(sizes) <= most):
@@ -111,6 +143,11 @@ def subsets(items: Sequence[int]) -> list[frozenset[int]]:
 
 def column_of(factor: Node) -> str:
     return factor.text if factor.kind == "column" else factor.parts[0].text
+
+
+def apart_from(column: str, monomial: Monomial) -> Monomial:
+    """The parts that are not functions of this column alone."""
+    return tuple(part for part in monomial if columns_in(part) != [column])
 
 
 def _numeric_columns(variable: Node) -> dict[str, Monomial]:
@@ -159,6 +196,17 @@ def resolve(formula: Formula, factors: tuple[Node, ...]) -> ResolvedFormula:
         following = 1 + len(direct) + len(dense) + len(formula.responses) + len(multipliers)
         variable = multipliers.setdefault(monomial, following) if monomial else 0
         factor_terms.append((tuple(sorted(resolved.own_factors)), variable))
+    # Adjusted means set a factor's column in a product too, and so need the sums of the rest.
+    for resolved, _, monomial in dense + crossed:
+        for factor, node in enumerate(factors):
+            rest = apart_from(column_of(node), monomial)
+            if rest != monomial:
+                following = 1 + len(direct) + len(dense) + len(formula.responses) + len(multipliers)
+                variable = multipliers.setdefault(rest, following) if rest else 0
+                if (
+                    extra := (tuple(sorted({*resolved.own_factors, factor})), variable)
+                ) not in factor_terms:
+                    factor_terms.append(extra)
     products = [monomial for _, _, monomial in dense] + list(multipliers)
     sources = [monomial[0] for _, _, monomial in direct] + [*formula.responses]
     raw = _raw_sources(sources, products)
@@ -172,6 +220,5 @@ def _raw_sources(sources: list[Node], products: list[Monomial]) -> dict[Node, in
     # The core reads the inputs of calculated columns too, to count what is missing in each.
     read = {*sources, *raw}
     for node in [*sources, *raw]:
-        inputs = (Node("column", name) for name in columns_in(node) if node.kind != "column")
-        raw.update((column, None) for column in inputs if column not in read)
+        raw.update((column, None) for column in inputs_of(node) if column not in read)
     return {node: at for at, node in enumerate(raw)}

@@ -8,17 +8,43 @@ from typing import Any, NamedTuple
 from .. import _core
 from ..basics import MOST_COEFFICIENTS, Array
 from ..errors import DataError
-from ..formula import TRANSFORMS, Formula, Node, columns_in
-from ..sources import Role
+from ..formula import TRANSFORMS, Formula, Node, inputs_of
+from ..sources import NO_CODES, MissingCodes, Role, plain_keys
 
 Uses = tuple[tuple[str, Role], ...]
+
+
+class Wanted(NamedTuple):
+    """What a subset keeps of one column: some values, or else a range with both its ends."""
+
+    values: tuple[Any, ...] | None
+    # Beside `values`, the range that they may have been meant as.
+    ends: tuple[Any, Any] | None = None
+
+    def plain(self) -> list[Any] | dict[str, Any]:
+        """As a user would write it, in built-in types."""
+        if self.values is not None:
+            return plain_keys(self.values)
+        return {
+            key: end
+            for key, end in zip(("min", "max"), self.ends or (), strict=True)
+            if end is not None
+        }
+
+    @classmethod
+    def of_plain(cls, plain: Any) -> "Wanted":
+        return (
+            cls(None, (plain.get("min"), plain.get("max")))
+            if isinstance(plain, Mapping)
+            else cls(tuple(plain))
+        )
 
 
 class Options(NamedTuple):
     weights: str | None = None
     frequency: bool = False
     # The subset: the values to keep by column, or a flag for each row.
-    keep: tuple[tuple[str, tuple[Any, ...]], ...] = ()
+    keep: tuple[tuple[str, Wanted], ...] = ()
     mask: Array | None = None
     reference: Mapping[str, object] | None = None
     # Numeric columns to treat as factors.
@@ -27,12 +53,18 @@ class Options(NamedTuple):
     # Whether fewer rows than coefficients is no error, the later columns being aliased.
     allow_few_rows: bool = False
     threads: int = 0
+    missing_codes: MissingCodes = NO_CODES
+    most_coefficients: int = MOST_COEFFICIENTS
+    # The fewest respondents that a number in the JSON, or a value in a message, may rest on.
+    min_n: int = 0
 
     def observations(self, moments: _core.CrossMoments) -> int:
         return round(moments.weight_sum) if self.frequency else moments.used
 
     def uses(self) -> Uses:
-        filters: Uses = tuple((name, "filter") for name, _ in self.keep)
+        filters: Uses = tuple(
+            (name, "range" if wanted.values is None else "filter") for name, wanted in self.keep
+        )
         return filters if self.weights is None else ((self.weights, "weight"), *filters)
 
 
@@ -43,6 +75,8 @@ class ModelSpec(NamedTuple):
     from_matrix: bool = False
     # The constants that each call such as scale(x) has taken from the data.
     learnt: Mapping[Node, Any] = {}
+    # Whether the matrix came with names, by which new rows are then matched.
+    has_names: bool = False
 
 
 def role_of(variable: Node, categorical: frozenset[str]) -> Role:
@@ -52,12 +86,15 @@ def role_of(variable: Node, categorical: frozenset[str]) -> Role:
 
 
 def uses_of(variables: Iterable[Node], categorical: frozenset[str]) -> Iterator[tuple[str, Role]]:
-    return ((name, role_of(v, categorical)) for v in variables for name in columns_in(v))
+    for variable in variables:
+        for each in inputs_of(variable):
+            yield each.text, "key" if each.kind == "answered" else role_of(variable, categorical)
 
 
 @functools.lru_cache(maxsize=128)
 def formula_uses(formula: Formula, categorical: frozenset[str]) -> Uses:
-    responses: Uses = tuple((n, "number") for node in formula.responses for n in columns_in(node))
+    inputs = (each for node in formula.responses for each in inputs_of(node))
+    responses: Uses = tuple((n.text, "key" if n.kind == "answered" else "number") for n in inputs)
     return (*responses, *uses_of(formula.variables(), categorical))
 
 
@@ -77,4 +114,4 @@ def matrix_spec(
     if not 0 < width + intercept <= MOST_COEFFICIENTS:
         raise DataError.of("matrix_width", most=MOST_COEFFICIENTS, count=width + intercept)
     formula = _matrix_formula(response or "y", width if names is None else tuple(names), intercept)
-    return ModelSpec(formula, options, True)
+    return ModelSpec(formula, options, True, {}, names is not None)

@@ -8,13 +8,14 @@ from .. import _core
 from ..basics import Array
 from ..errors import DataError
 from ..formula import Node, label
-from ..sources import Levels, merge_levels
+from ..sources import Levels, MatrixChunk, merge_levels
 from .chunk import ModelChunk
+from .codebook import Codebooks, add_codebooks, codebooks_of
 from .groups import GroupIndex, Grouping, add_groups, grouped
 from .levels import require_size
 from .resolved import ResolvedFormula, resolve
 from .spec import ModelSpec
-from .subset import Matches, add_matches
+from .subset import Matches, add_matches, find_levels
 
 
 class SufficientStats(NamedTuple):
@@ -25,6 +26,9 @@ class SufficientStats(NamedTuple):
     groups: tuple[GroupIndex, ...] = ()
     undefined: Counter[Node] | None = None
     matches: Matches | None = None
+    codebooks: Codebooks | None = None
+    # For each column that the formula compares with text, what it makes of those texts.
+    compared: Matches | None = None
 
     @classmethod
     def of_matrix(cls, spec: ModelSpec, moments: _core.CrossMoments) -> "SufficientStats":
@@ -33,20 +37,30 @@ class SufficientStats(NamedTuple):
     def dropped(self) -> dict[str, int]:
         """The rows in which each column is missing."""
         resolved = self.resolved
-        names = [node.text if node.kind == "column" else None for node in resolved.sources]
+        names = [
+            node.text if node.kind in ("column", "answered") else None for node in resolved.sources
+        ]
         counts = zip([*names, *resolved.factor_columns()], self.moments.missing, strict=True)
         return {name: count for name, count in counts if count and name is not None}
 
 
 def stats_of(grouping: Grouping | None, extended: bool, rows: ModelChunk) -> SufficientStats:
     layout = rows.resolved.layout([len(each) for each in rows.levels])
-    groups = () if grouping is None else (grouped(rows.chunk, grouping, rows.subset).groups,)
+    groups = () if grouping is None else (grouped(rows.chunk, grouping, rows.used_rows).groups,)
     try:
         moments = _core.accumulate(layout, rows.batch(), extended, rows.options.threads)
     except _core.BadValue as bad:
         raise rows.explain(bad) from None
-    return SufficientStats(
+    stats = SufficientStats(
         rows.resolved, moments, rows.levels, groups, rows.undefined, rows.matches
+    )
+    if isinstance(rows.chunk, MatrixChunk):
+        return stats
+    texts = rows.resolved.compared_texts
+    compared = {name: find_levels(rows.chunk.keys(name), texts[name])[1] for name in texts}
+    codebooks = codebooks_of(rows.chunk, (*rows.resolved.amounts, *texts), rows.subset)
+    return (
+        stats._replace(codebooks=codebooks, compared=compared) if codebooks or compared else stats
     )
 
 
@@ -61,7 +75,11 @@ def add_stats(a: SufficientStats, b: SufficientStats) -> SufficientStats:
     moments = _relabelled(a, merged, 0) + _relabelled(b, merged, 1)
     undefined = Counter(a.undefined) + Counter(b.undefined)
     groups, matches = add_groups(a.groups, b.groups), add_matches(a.matches or {}, b.matches or {})
-    return SufficientStats(a.resolved, moments, levels, groups, undefined, matches)
+    labelled = (
+        add_codebooks(a.codebooks or {}, b.codebooks or {}),
+        add_matches(a.compared or {}, b.compared or {}),
+    )
+    return SufficientStats(a.resolved, moments, levels, groups, undefined, matches, *labelled)
 
 
 def _relabelled(

@@ -7,8 +7,10 @@ from ..inference.estimates import Estimates
 from ..inference.hypotheses import wald_terms
 from ..inference.means import adjusted_means
 from ..inference.statistics import Statistics
+from ..model import Options
 from ..table import strict
-from .summary import formula_text, tidy
+from .summary import codings, constants, formula_text, tidy
+from .withheld import withhold_small_cells
 
 VERSION = 1
 
@@ -21,6 +23,10 @@ def _coefficients(fit: Statistics, estimates: Estimates, alpha: float) -> list[d
         {**row, "levels": own, "aliased": math.isnan(b), "standardized": strict(beta)}
         for row, own, b, beta in zip(rows, levels, fit.params, fit.standardized, strict=True)
     ]
+
+
+def _subset(options: Options) -> dict[str, Any]:
+    return {name: wanted.plain() for name, wanted in options.keep}
 
 
 def to_dict(fit: Statistics, estimates: Estimates, alpha: float) -> dict[str, Any]:
@@ -44,6 +50,9 @@ def to_dict(fit: Statistics, estimates: Estimates, alpha: float) -> dict[str, An
             "dropped": fit.n_dropped,
         },
         "dropped": fit.dropped,
+        "subset": _subset(estimates.model.options),
+        "codings": codings(estimates.model),
+        "constants": constants(estimates.model),
         "covariance": {
             "type": covariance.kind,
             "description": covariance.description,
@@ -52,14 +61,14 @@ def to_dict(fit: Statistics, estimates: Estimates, alpha: float) -> dict[str, An
         },
         "r2": fit.rsquared,
         "adj_r2": fit.rsquared_adj,
-        "sigma": estimates.model.sigma,
+        "sigma": estimates.sigma,
         "rss": fit.ssr,
         "log_lik": fit.llf,
         "aic": fit.aic,
         "bic": fit.bic,
         "wald_model": {"f": f, "df_num": df_num, "df_den": df_den, "p": fit.f_pvalue},
     }
-    return {
+    result = {
         **strict(overview),
         "coefficients": _coefficients(fit, estimates, alpha),
         "wald_terms": wald_terms(estimates).to_dicts(),
@@ -74,3 +83,6 @@ def to_dict(fit: Statistics, estimates: Estimates, alpha: float) -> dict[str, An
         ],
         "warnings": list(map(str, fit.warnings)),
     }
+    if estimates.model.options.min_n > 1:
+        withhold_small_cells(result, estimates.model)
+    return result

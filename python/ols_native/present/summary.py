@@ -4,14 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..errors import counted, listing
+from ..formula import TRANSFORMS, label
 from ..inference.estimates import Estimates
 from ..inference.hypotheses import wald_terms
 from ..inference.statistics import Statistics
 from ..markup import Grid, Rendered
+from ..model import Wanted
 from ..solver import SolvedModel
 from ..table import Table, formatted
 
 _MOST_LEVELS_SHOWN = 60
+_MOST_CODES_SHOWN = 12
 
 
 class Summary(Rendered):
@@ -38,6 +41,28 @@ def formula_text(model: SolvedModel) -> str:
     return model.spec.formula._replace(terms=tuple(t.variables for t in model.coding.terms)).text()
 
 
+def codings(model: SolvedModel) -> dict[str, dict[str, str]]:
+    """For each labelled column that is used as a number, the label of each code."""
+    books = (model.stats.codebooks or {}).items()
+    return {name: book.coding() for name, book in books if name in model.stats.resolved.amounts}
+
+
+def constants(model: SolvedModel) -> dict[str, dict[str, float]]:
+    """What each call such as scale(x) has taken from the data."""
+    return {
+        label(call): TRANSFORMS[call.text].describe(learnt)
+        for call, learnt in model.spec.learnt.items()
+    }
+
+
+def _described(wanted: Wanted) -> str:
+    if isinstance(plain := wanted.plain(), list):
+        return listing(plain)
+    return " and ".join(
+        f"at {'least' if end == 'min' else 'most'} {at}" for end, at in plain.items()
+    )
+
+
 def _rows_left_out(fit: Statistics, estimates: Estimates) -> Iterator[tuple[str, str]]:
     moments = estimates.model.moments
     if fit.n_dropped:
@@ -47,7 +72,7 @@ def _rows_left_out(fit: Statistics, estimates: Estimates) -> Iterator[tuple[str,
         yield "Zero weight", counted(moments.zero_weight, "row")
     if outside := moments.rows - moments.in_subset:
         keep = estimates.model.options.keep
-        kept = "; ".join(f"{name} is {listing(values)}" for name, values in keep)
+        kept = "; ".join(f"{name} is {_described(wanted)}" for name, wanted in keep)
         yield "Outside subset", counted(outside, "row") + (f" (kept: {kept})" if keep else "")
 
 
@@ -66,13 +91,21 @@ def _facts(fit: Statistics, estimates: Estimates) -> Iterator[tuple[str, str]]:
     yield from _rows_left_out(fit, estimates)
     if options.weights is not None:
         yield "Frequencies" if options.frequency else "Weights", options.weights
+    for name, coding in codings(estimates.model).items():
+        pairs = [f"{code} = {title}" for code, title in coding.items()]
+        yield (
+            f"Coding of {name}",
+            ", ".join(pairs[:_MOST_CODES_SHOWN] + ["..."] * (len(pairs) > _MOST_CODES_SHOWN)),
+        )
+    for call, learnt in constants(estimates.model).items():
+        yield call, ", ".join(f"{name} {value:.10g}" for name, value in learnt.items())
     yield "Standard errors", estimates.covariance.description
     yield from _design(estimates)
     if not math.isnan(fit.rsquared):
         name = "R²" if estimates.model.solution.spans_constant else "R² (uncentred)"
         yield name, f"{fit.rsquared:.4f} (adjusted {fit.rsquared_adj:.4f})"
     if fit.df_resid and not estimates.covariance.from_design:
-        yield "Residual s.d.", f"{formatted(estimates.model.sigma)} on {fit.df_resid:,} df"
+        yield "Residual s.d.", f"{formatted(estimates.sigma)} on {fit.df_resid:,} df"
     f, df_num, df_den = estimates.model_test
     if not math.isnan(f):
         p = formatted(fit.f_pvalue, "p")
@@ -91,10 +124,12 @@ def _coefficients(fit: Statistics, estimates: Estimates, alpha: float) -> Grid:
         own = rows[term.span]
         if term.is_main_factor:
             factor = coding.factors[term.factors[0]]
+            for row, (level,) in zip(own, term.cells, strict=True):
+                row[-1] = f"{factor.counts[level]:,}"
             if len(own) < len(factor.codes):
-                own.insert(0, [coding.name_of(term, (0,)), "base", *[""] * 6])
-            for row, count in zip(own, factor.counts, strict=True):
-                row[-1] = f"{count:,}"
+                own.insert(
+                    0, [coding.name_of(term, (0,)), "base", *[""] * 5, f"{factor.counts[0]:,}"]
+                )
         if len(own) > _MOST_LEVELS_SHOWN:
             notes.append(f"{term.name} has {len(own):,} rows here; tidy() lists them all.")
             own = [*own[:10], ["...", *[""] * 7]]

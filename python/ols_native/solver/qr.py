@@ -5,7 +5,7 @@ As in R, Q'√W y is called the effects. They have one variance if the errors do
 combination of the coefficients is a row of loadings times the effects. All arrays are scaled.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from ..basics import Array, Floats, lazy
 _TOLERABLE_LOSS = 1e5
 # In a dependency among unit columns, a weight below this is rounding.
 _NEGLIGIBLE = 1e-9
+# Coefficients.
+_LARGE = 1000
 
 
 class Hypothesis(NamedTuple):
@@ -49,6 +51,25 @@ class QRFactors:
     def inverse(self) -> Floats:
         """R⁻¹: the loadings of each coefficient."""
         return self._solution.inverse_r()
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.params) > _LARGE
+
+    @lazy
+    def sparse_inverse(self) -> Any:
+        """For a large model, where most of R⁻¹ is the zeros of an eliminated factor."""
+        from scipy.sparse import csr_array
+
+        return csr_array(
+            self._solution.inverse_r_entries(), (len(self.params), self._solution.rank)
+        )
+
+    def inverse_rows(self, positions: Array) -> Floats:
+        rows: Floats = (
+            self.sparse_inverse[positions].toarray() if self.is_large else self.inverse[positions]
+        )
+        return rows
 
     @lazy
     def _lengths(self) -> Floats:
@@ -98,6 +119,12 @@ class QRFactors:
         loadings[(np.abs(loadings @ lost - rows[:, ~kept]) > tolerance).any(axis=1)] = np.nan
         return loadings
 
+    def combined(self, high: Floats, low: Floats) -> tuple[Floats, Floats]:
+        """The loadings and the scaled estimates of the user's combinations, in double-double."""
+        weights = np.stack([self._solution.unscaled(part, column=-1) for part in (high, low)], -1)
+        result = self._solution.combined(weights, self._threads)
+        return result[:, :-1], result[:, -1]
+
     @lazy
     def null_space(self) -> Floats:
         """For each aliased coefficient, a column v with X v = 0."""
@@ -115,7 +142,7 @@ class QRFactors:
         The first j columns of the result are those of the first j restrictions alone. It comes from
         the coefficients: projecting the effects would lose a small one beside large ones.
         """
-        rows, estimates = self.inverse[positions], self.params[positions]
+        rows, estimates = self.inverse_rows(positions), self.params[positions]
         sizes = self._lengths[positions]
         if weights is None and len(rows) <= 1:
             return Hypothesis(rows.T / sizes, (estimates - target) / sizes)

@@ -1,7 +1,7 @@
 """A solution with what it came from, and its numbers in the user's units."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +42,11 @@ class SolvedModel:
     @lazy
     def qr(self) -> QRFactors:
         return QRFactors(self.solution, self.scaled_variance**0.5, self.options.threads)
+
+    def coordinates(self, columns: Sequence[int]) -> Floats:
+        """Q'√W times any of the layout's factor columns, one in each row."""
+        sums = self.moments.gram(columns, self.coding.slots)
+        return _core.in_basis(self.solution, sums, False, self.options.threads)
 
     @property
     def comparable_r(self) -> Floats:

@@ -2,11 +2,27 @@
 
 from .arrays import ArraySource, MatrixChunk, matrix_like, name_of, read_vector
 from .columns import library_of, readable
+from .derived import Derived
 from .describe import inventory
 from .encoded_table import EncodedTable
 from .files.scan import Scan, scan
-from .keys import KeyIndex, Keys, Levels, concatenated, looked_up, merge_levels, number_in, objects
+from .keys import (
+    KeyIndex,
+    Keys,
+    Levels,
+    Titles,
+    concatenated,
+    label_of,
+    looked_up,
+    merge_levels,
+    merged_titles,
+    number_in,
+    objects,
+    plain_keys,
+)
+from .missing import KEEP_OTHERS, NO_CODES, MissingCodes, flagged
 from .open import open_arrays, open_source
 from .roles import Chunk, Place, Role, Roles
 from .source import OneChunk, Source
-from .tables import is_table, pandas_index, require_same_index, table_source
+from .stored import EXACT_BELOW, Readings, as_term, titles_of
+from .tables import columns_of, is_table, pandas_index, require_same_index, table_source

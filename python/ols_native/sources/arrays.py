@@ -7,10 +7,11 @@ import numpy as np
 
 from ..basics import Array, lazy
 from ..errors import DataError
-from .columns import Column, is_masked, library_of, read_column, readable
+from .columns import is_masked, library_of, read_column, readable
 from .keys import Keys
 from .roles import Chunk, Place, Roles
 from .source import Source
+from .stored import Readings, Stored, rows_in
 from .tables import is_table, require_same_index, table_source
 
 # Matrices that need converting are read in slices of about this many values.
@@ -19,7 +20,7 @@ _SLICE = 1 << 19
 
 class MatrixChunk(Chunk):
     def __init__(
-        self, regressors: list[Array], vectors: Mapping[str, Column], place: Place
+        self, regressors: list[Array], vectors: Mapping[str, Stored], place: Place
     ) -> None:
         super().__init__(regressors[0].shape[0], vectors.__getitem__, place)
         self.regressors = regressors
@@ -102,13 +103,13 @@ def name_of(values: object) -> str | None:
     return None if name is None or name == "" else str(name)
 
 
-def read_vector(values: Any, role: str) -> Column:
+def read_vector(values: Any, role: str) -> Stored:
     """A vector, or a matrix or table with one column."""
     if is_table(values):
         source = table_source(values)
         if len(source.names()) != 1:
             raise DataError.of("not_one_column", role=role, count=len(source.names()))
-        return source.chunk.column(source.names()[0])
+        return source.chunk.stored(source.names()[0])
     if library_of(values) == "scipy":
         values = values.toarray()
     if not library_of(values):
@@ -118,8 +119,14 @@ def read_vector(values: Any, role: str) -> Column:
     return read_column(values, role)
 
 
-def _sliced(column: Column, rows: slice) -> Column:
-    return Keys(column.codes[rows], column.levels) if isinstance(column, Keys) else column[rows]
+def _sliced(whole: Chunk, name: str, rows: slice) -> Stored:
+    def keys() -> Keys:
+        return Keys(whole.keys(name).codes[rows], whole.keys(name).levels)
+
+    if not isinstance(column := whole.stored(name), Readings):
+        return keys() if isinstance(column, Keys) else column[rows]
+    numbers = column.numbers if isinstance(column.numbers, str) else column.numbers[rows]
+    return Readings(len(range(column.rows)[rows]), numbers, keys)
 
 
 class ArraySource(Source):
@@ -136,34 +143,43 @@ class ArraySource(Source):
         matrix = Matrix(X)
         self._vectors = {role: read_vector(values, role) for role, values in vectors.items()}
         for role, column in self._vectors.items():
-            rows = len(column.codes if isinstance(column, Keys) else column)
-            if rows != matrix.rows:
+            if (rows := rows_in(column)) != matrix.rows:
                 raise DataError.of("rows_differ", x=matrix.rows, role=role, rows=rows)
         self.in_memory = matrix.parts is not None
         return matrix
 
+    def known_rows(self) -> int:
+        rows: int = self.matrix.rows
+        return rows
+
     def vectors_alone(self) -> Chunk:
-        return Chunk(self.matrix.rows, self._vectors.__getitem__, self.place)
+        rows = self.matrix.rows
+        return Chunk(rows, self._vectors.__getitem__, self.place)
 
     def chunks(self, roles: Roles) -> Iterator[Chunk]:
         if self._whole is not None:
             yield self._whole
             return
+        whole = self.vectors_alone()
         for rows, parts in self.matrix.slices():
-            vectors = {role: _sliced(column, rows) for role, column in self._vectors.items()}
+            vectors = (
+                self._vectors
+                if self.in_memory
+                else {role: _sliced(whole, role, rows) for role in self._vectors}
+            )
             place = Place(rows.start, rows.start, self.place.suffix)
             chunk = MatrixChunk(parts, vectors, place)
             self._whole = chunk if self.in_memory else None
             yield chunk
 
 
-def matrix_like(names: list[str], new: Any) -> Source:
+def matrix_like(names: list[str], are_given: bool, new: Any) -> Source:
     """New rows for a fit of these columns, matched by name where both sides have names."""
     if isinstance(new, list | tuple | np.ndarray) and not is_table(new) and len(names) > 1:
         new = np.atleast_2d(as_array(new, "X"))
     source = ArraySource([new] if np.isscalar(new) else new, {})
     matrix = source.matrix
-    if matrix.names is not None and names != [f"x{j + 1}" for j in range(len(names))]:
+    if matrix.names is not None and are_given:
         matrix.table.require(names)
         matrix.select(names)
     elif matrix.names is not None and sorted(matrix.names) == sorted(names):

@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import itertools
 import numbers
 from typing import Any, TypeGuard
 
@@ -9,10 +10,9 @@ import numpy as np
 
 from .. import _core
 from ..basics import Array
-from ..errors import DataError
-from .keys import Keys, booleans, encoded_text, is_missing, objects, pooled
-
-Column = Array | Keys
+from ..errors import DataError, message
+from .keys import Keys, as_days, booleans, concatenated, encoded_text, is_missing, objects, pooled
+from .stored import EXACT_BELOW, Readings, Stored, dates, decimals, exact_keys, with_gaps
 
 
 def library_of(value: object) -> str:
@@ -29,7 +29,7 @@ def _library_of_type(kind: type) -> str:
     return ""
 
 
-def read_column(values: Any, name: str) -> Column:
+def read_column(values: Any, name: str) -> Stored:
     reader = None if type(values) is np.ndarray else _READERS.get(library_of(values))
     return (reader or _from_numpy)(values, name)
 
@@ -56,11 +56,15 @@ def _unusable(name: str, what: object, is_time: bool) -> DataError:
     return DataError.of("time_column" if is_time else "unusable_column", name=name, what=str(what))
 
 
-def _from_numpy(values: Any, name: str) -> Column:
+def _from_numpy(values: Any, name: str) -> Stored:
     array = np.asanyarray(values) if hasattr(values, "__array__") else _from_sequence(values, name)
     if array.ndim != 1:
         raise DataError.of("column_axes", name=name, shape=array.shape)
     kind = array.dtype.kind
+    if kind == "M":
+        return dates(array.filled(np.datetime64("NaT")) if is_masked(array) else array, name)
+    if kind in "iu" and is_masked(array):
+        return with_gaps(readable(array.data, name), np.ma.getmaskarray(array))
     if kind not in "bOUST":
         return readable(array, name)
     if is_masked(array):
@@ -78,11 +82,12 @@ def _from_sequence(values: Any, name: str) -> Array:
     if isinstance(values, str | bytes | set | dict) or not hasattr(values, "__len__"):
         raise TypeError(f"Column {name!r} must be an array, not {type(values).__name__}.")
     array = np.asarray(values, dtype=object if any(type(v) is str for v in values[:1]) else None)
-    # NumPy would turn a NaN among text into the text 'nan'.
-    return np.asarray(values, dtype=object) if array.dtype.kind == "U" else array
+    # NumPy would turn a NaN among text into the text 'nan', and round long integers beside it.
+    is_rounded = array.dtype.kind == "f" and (np.abs(array) >= EXACT_BELOW).any()
+    return np.asarray(values, dtype=object) if array.dtype.kind == "U" or is_rounded else array
 
 
-def _from_objects(array: Array, name: str) -> Column:
+def _from_objects(array: Array, name: str) -> Stored:
     codes, first_rows = _core.encode_items(array)
     values = [
         v if type(v) is str or not is_missing(v) else None for v in array[first_rows].tolist()
@@ -93,15 +98,20 @@ def _from_objects(array: Array, name: str) -> Column:
     if all(issubclass(cls, numbers.Number | np.bool_) for cls in types):
         if any(issubclass(cls, complex | np.complexfloating) for cls in types):
             raise _unusable(name, "complex numbers", False)
-        return np.array(values, dtype=np.float64)[codes]
+        floats = np.array(values, dtype=np.float64)[codes]
+        if all(issubclass(cls, float | np.floating) for cls in types):
+            return floats
+        return Readings(len(codes), floats, functools.partial(exact_keys, codes, values))
+    if all(issubclass(cls, datetime.date | np.datetime64) for cls in types):
+        return dates(as_days(values)[codes], name)
     for cls in types:
         if not issubclass(cls, str | numbers.Real):
             is_time = issubclass(cls, datetime.date | datetime.time | datetime.timedelta)
-            raise _unusable(name, f"{cls.__name__} objects", is_time or cls.__name__ == "Period")
+            raise _unusable(name, f"{cls.__name__} objects", is_time)
     return pooled(codes, values if types == {str} else [v if v is None else str(v) for v in values])
 
 
-def _from_pandas(series: Any, name: str) -> Column:
+def _from_pandas(series: Any, name: str) -> Stored:
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
         return _from_numpy(series.to_numpy(), name)
@@ -112,9 +122,15 @@ def _from_pandas(series: Any, name: str) -> Column:
         return _from_arrow(array.__arrow_array__(), name)
     if dtype.kind == "b":
         return booleans(array.to_numpy(dtype=np.int8, na_value=-1))
-    if dtype.kind in "fiu" and array.isna().any():
-        wanted = np.float32 if dtype.name == "Float32" else np.float64
-        return readable(array.to_numpy(dtype=wanted, na_value=np.nan), name)
+    if dtype.kind in "fiu" and hasattr(dtype, "numpy_dtype"):
+        return with_gaps(array.to_numpy(dtype=dtype.numpy_dtype, na_value=0), array.isna())
+    if dtype.kind == "M":
+        return dates(array.tz_convert(None).to_numpy(), name)
+    if dtype.name.startswith("period"):
+        codes, periods = array.factorize()
+        keys = functools.partial(pooled, codes, [str(period) for period in periods])
+        return Readings(len(codes), message("date_column", name=name), keys)
+
     return _from_numpy(np.asarray(array), name)
 
 
@@ -129,7 +145,7 @@ def _polars_codes(series: Any, count: int) -> Array:
     return array
 
 
-def _from_polars(series: Any, name: str) -> Column:
+def _from_polars(series: Any, name: str) -> Stored:
     import polars as pl
 
     dtype = series.dtype
@@ -149,14 +165,57 @@ def _from_polars(series: Any, name: str) -> Column:
         return pooled(codes, series.gather(first_rows).to_list())
     if dtype == pl.Object:
         return _from_objects(objects(series.to_list()), name)
-    if dtype in (pl.Decimal, pl.Int128, pl.Null) or (dtype.is_integer() and series.null_count()):
-        series = series.cast(pl.Float64)
-    elif not dtype.is_numeric():
+    if dtype in (pl.Date, pl.Datetime):
+        return dates(series.to_numpy(), name)
+    if dtype in (pl.Decimal, pl.Int128, pl.UInt128, pl.Null):
+
+        def spelled() -> tuple[Any, Array]:
+            return (text := series.cast(pl.String)), text.cast(pl.Float64).to_numpy()
+
+        unscaled = series.to_physical().cast(pl.Float64).to_numpy()
+        return decimals(unscaled, getattr(dtype, "scale", 0), spelled)
+    if not dtype.is_numeric():
         raise _unusable(name, dtype, dtype.is_temporal())
+    if series.null_count():
+        return with_gaps(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
     return readable(series.to_numpy(), name)
 
 
-def _from_arrow(column: Any, name: str) -> Column:
+def _arrow_values(column: Any, dtype: Any = None) -> tuple[Array, Array]:
+    """The values, and flags for the missing ones. `to_numpy` would import pandas, and round."""
+    array = column.chunk(0) if getattr(column, "num_chunks", 0) == 1 else column
+    array = array.combine_chunks() if hasattr(array, "chunks") else array
+    (valid, data), end = array.buffers(), array.offset + len(array)
+    values = np.frombuffer(data or b"", dtype or array.type.to_pandas_dtype(), end)[array.offset :]
+    if not array.null_count:
+        return values, np.zeros(1, bool)
+    bits = np.unpackbits(np.frombuffer(valid, np.uint8), count=end, bitorder="little")
+    return values, bits[array.offset :] == 0
+
+
+def _arrow_numbers(column: Any) -> Array:
+    values, missing = _arrow_values(column.cast("float64"))
+    return np.where(missing, np.nan, values)
+
+
+def _arrow_codes(array: Any) -> Array:
+    codes, missing = _arrow_values(array)
+    codes = codes if codes.dtype.kind == "i" else codes.astype(np.int32)
+    return np.where(missing, -1, codes) if missing.any() else codes
+
+
+def _from_dictionary(column: Any) -> Keys:
+    import pyarrow as pa
+
+    parts = []
+    chunks = column.chunks or [pa.nulls(0, column.type)]
+    for dictionary, alike in itertools.groupby(chunks, lambda chunk: chunk.dictionary):
+        codes = _arrow_codes(pa.chunked_array([chunk.indices for chunk in alike]))
+        parts.append(pooled(codes, dictionary.to_pylist(), declared=column.type.ordered))
+    return concatenated(parts) if parts[1:] else parts[0]
+
+
+def _from_arrow(column: Any, name: str) -> Stored:
     import pyarrow as pa
 
     kind = column.type
@@ -165,18 +224,27 @@ def _from_arrow(column: Any, name: str) -> Column:
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
         return encoded_text(column)
     if pa.types.is_dictionary(kind):
-        whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-        codes = whole.indices
-        if codes.null_count:
-            codes = codes.cast(pa.int32()).fill_null(-1)
-        return pooled(codes.to_numpy(), whole.dictionary.to_pylist(), declared=kind.ordered)
+        return _from_dictionary(column)
     if pa.types.is_boolean(kind):
-        return booleans(column.cast(pa.int8()).fill_null(-1).to_numpy())
-    if pa.types.is_decimal(kind) or pa.types.is_null(kind):
-        column = column.cast(pa.float64())
-    elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+        return booleans(_arrow_codes(column.cast(pa.int8())))
+    if pa.types.is_null(kind):
+        return np.full(len(column), np.nan)
+    if pa.types.is_decimal(kind):
+
+        def spelled() -> tuple[Any, Array]:
+            return (text := column.cast(pa.string())), _arrow_numbers(text)
+
+        whole = getattr(pa, f"decimal{kind.bit_width}")(kind.precision, 0)
+        unscaled = pa.chunked_array([chunk.view(whole) for chunk in column.chunks], whole)
+        return decimals(_arrow_numbers(unscaled), kind.scale, spelled)
+    if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+        unit = getattr(kind, "unit", "ms")
+        days, missing = _arrow_values(column.cast(pa.timestamp(unit)), f"datetime64[{unit}]")
+        return dates(np.where(missing, np.datetime64("NaT"), days), name)
+    if not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
         raise _unusable(name, kind, pa.types.is_temporal(kind))
-    return readable(column.to_numpy(), name)
+    values, missing = _arrow_values(column)
+    return with_gaps(readable(values, name), missing)
 
 
 _READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

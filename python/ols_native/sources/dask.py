@@ -7,6 +7,7 @@ from typing import Any
 
 import dask
 import numpy as np
+from dask.base import tokenize
 
 from ..basics import T
 from ..errors import DataError
@@ -56,7 +57,7 @@ def _place(partition: int) -> Place:
 
 
 class DaskFrame(Source):
-    remote = True
+    remote = recomputed = True
 
     def __init__(self, frame: Any) -> None:
         self._frame = frame
@@ -74,7 +75,7 @@ class DaskFrame(Source):
 
 
 class DaskArrays(Source):
-    remote = True
+    remote = recomputed = True
 
     def __init__(self, X: Any, vectors: Mapping[str, Any]) -> None:
         self.columns = [str(key) for key in X.columns] if hasattr(X, "columns") else None
@@ -82,8 +83,8 @@ class DaskArrays(Source):
             raise DataError.of("matrix_axes", role="X", shape=X.shape)
         self.width = 1 if X.ndim == 1 else int(X.shape[1])
         self._names = list(vectors)
-        blocks = _blocks(X)
-        self._blocks = [blocks, *(_blocks(_like(X, v, role)) for role, v in vectors.items())]
+        self._blocks = _aligned_blocks([X, *(_like(X, v, role) for role, v in vectors.items())])
+        blocks = self._blocks[0]
         for role, parts in zip(self._names, self._blocks[1:], strict=True):
             if len(parts) != len(blocks):
                 raise DataError.of("partitions_differ", x=len(blocks), role=role, count=len(parts))
@@ -96,9 +97,41 @@ class DaskArrays(Source):
         return result
 
 
+def _aligned_blocks(collections: Sequence[Any]) -> list[list[Any]]:
+    """From one graph. Optimized apart, each would get its own shuffle, and its own row order."""
+    frames = [each for each in collections if hasattr(each, "divisions")]
+    origins = [_origin(each) for each in frames]
+    if len(frames) == len(collections) and len({tokenize(each) for each, _ in origins}) == 1:
+        # Dask can still leave the other columns unread.
+        wanted = [
+            key for _, keys in origins for key in (keys if isinstance(keys, list) else [keys])
+        ]
+        if None not in wanted:
+            parts = origins[0][0][list(dict.fromkeys(wanted))].to_delayed()
+            return [[part[keys] for part in parts] for _, keys in origins]
+    blocks = [_blocks(each) for each in collections]
+    shuffles = [_shuffles(parts[0]) for parts in blocks]
+    if any(own and shuffles[0] and not own & shuffles[0] for own in shuffles):
+        raise DataError.of("shuffled_apart")
+    return blocks
+
+
+def _origin(frame: Any) -> tuple[Any, Any]:
+    """The frame that it is some columns of, and their keys."""
+    if type(frame.expr).__name__ != "Projection":
+        return frame, None
+    return dask.dataframe.dask_expr.new_collection(frame.expr.frame), frame.expr.operand("columns")
+
+
+def _shuffles(block: Any) -> set[str]:
+    """The steps of a graph that move rows between partitions."""
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in block.dask}
+    return {name for name in names if "shuffle" in name.lower() or "p2p" in name.lower()}
+
+
 def _blocks(collection: Any) -> list[Any]:
     if not hasattr(collection, "rechunk"):
-        return list(collection.to_delayed())
+        return list(collection.to_delayed(optimize_graph=False))
     if collection.npartitions != collection.numblocks[0]:
         collection = collection.rechunk({1: -1})
     return list(collection.to_delayed().ravel())

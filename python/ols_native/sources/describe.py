@@ -59,13 +59,16 @@ def _row(name: str, contents: _Contents) -> tuple[Any, ...]:
 
 
 def inventory(source: Source) -> Table:
-    names = source.others([])
+    repeated = source.repeated()
+    names = [name for name in source.others([]) if name not in repeated]
     source.require(names)
     rows, contents = source.map_reduce(
         Roles((name, "term") for name in names),
         lambda chunk: (chunk.rows, [_contents(chunk, name) for name in names]),
         lambda a, b: (a[0] + b[0], list(map(_added, a[1], b[1]))),
     )
+    names += repeated
+    contents += [_Contents(problem=problem) for problem in repeated.values()]
     return Table.of_rows(
         ["column", "kind", "levels", "missing", "values"],
         list(map(_row, names, contents)),

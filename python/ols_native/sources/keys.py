@@ -1,13 +1,17 @@
 """Keys: the values that name a level, a cluster or a stratum, and their integer codes."""
 
+import datetime
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
 from ..basics import Array, lazy
+
+Titles = Mapping[Any, str]
 
 
 class KeyIndex:
@@ -47,22 +51,29 @@ class Levels:
     """The distinct values of a key column. A level's code is its position."""
 
     def __init__(
-        self, values: Array, declared: bool = False, titles: Mapping[Any, str] | None = None
+        self,
+        values: Array,
+        declared: bool = False,
+        titles: Titles | None = None,
+        among: "Levels | None" = None,
     ) -> None:
         self.values = values
         # Whether the order of `values` is the user's, and not just the order of appearance.
         self.declared = declared
         # Value labels, as statistical packages store them.
         self.titles = titles
+        # All the declared levels, if these are some of them. They order the levels of two chunks.
+        self.among = among
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Levels, (self.values, self.declared, self.titles)
+        return Levels, (self.values, self.declared, self.titles, self.among)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def only(self, some: Any) -> "Levels":
-        return Levels(self.values[some], self.declared, self.titles)
+        among = (self.among or self) if self.declared else None
+        return Levels(self.values[some], self.declared, self.titles, among)
 
     def same_as(self, other: "Levels") -> bool:
         return self is other or (
@@ -76,8 +87,7 @@ class Levels:
         if not self.titles:
             return plain
         titles = [self.titles.get(value, label) for value, label in zip(values, plain, strict=True)]
-        everyone = list(self.titles.values())
-        shared = {title for title in titles if everyone.count(title) > 1}
+        shared = {title for title, count in Counter(self.titles.values()).items() if count > 1}
         return [
             f"{title} ({label})" if title in shared else title
             for title, label in zip(titles, plain, strict=True)
@@ -94,6 +104,11 @@ class Levels:
         return sorted(codes, key=values.__getitem__)
 
     @lazy
+    def amounts(self) -> Array:
+        """The number that each level spells, or NaN."""
+        return np.array([*map(number_in, self.values.tolist())], dtype=float)
+
+    @lazy
     def _index(self) -> tuple[KeyIndex, Array]:
         index = KeyIndex()
         return index, np.append(index.add(self.values)[1], -1)
@@ -108,7 +123,8 @@ class Levels:
                 if codes[at] < 0 or isinstance(value, str) > isinstance(
                     self.values[codes[at]], str
                 ):
-                    codes[at] = by_label.get(label_of(value), -1)
+                    found = (by_label[text] for text in _other_spellings(value) if text in by_label)
+                    codes[at] = next(found, -1)
         return codes
 
     def codes_of(self, other: "Levels") -> Array:
@@ -116,7 +132,7 @@ class Levels:
 
         Each file may number its labels in its own way, so labels count for more than codes.
         """
-        if other.titles and other.titles != self.titles and (self.titles or self.has_text()):
+        if other.titles and shared_titles([self, other]) is None:
             return self.find(objects(other.labels()))
         return self.find(other.values)
 
@@ -124,24 +140,64 @@ class Levels:
         return self.values.dtype == object and any(isinstance(v, str) for v in self.values)
 
 
+def _other_spellings(value: Any) -> Iterable[str]:
+    yield label_of(value)
+    if isinstance(value, datetime.date | np.datetime64):
+        yield from day_labels(as_days([value]))
+    elif isinstance(value, float | np.float32) and abs(float(value)) < 1e38:
+        # The levels may have been stored in single precision, or widened from it.
+        yield from (str(np.float32(value)), label_of(float(np.float32(value))))
+
+
+def merged_titles(parts: Iterable[Titles]) -> Titles | None:
+    """None if they give one code two labels, or one label two codes."""
+    merged: dict[Any, str] = {}
+    for titles in parts:
+        taken = set(merged.values())
+        for code, title in titles.items():
+            if merged[code] != title if code in merged else title in taken:
+                return None
+        merged |= titles
+    return merged
+
+
+def shared_titles(parts: Sequence[Levels]) -> Titles | None:
+    """None unless the parts can be matched by their codes."""
+    if all(part.titles == parts[0].titles for part in parts):
+        return parts[0].titles or {}
+    if any(not part.titles and part.has_text() for part in parts):
+        return None
+    return merged_titles(part.titles or {} for part in parts)
+
+
+def _in_declared_order(parts: Sequence[Levels]) -> tuple[Levels, list[Array]] | None:
+    if not all(part.declared for part in parts if len(part)):
+        return None
+    wholes = [part.among or part for part in parts]
+    longest = max(wholes, key=len)
+    others = {id(whole): whole for whole in wholes if not whole.same_as(longest)}.values()
+    if not all((np.diff(longest.codes_of(each), prepend=-1) > 0).all() for each in others):
+        return None
+    codes = [longest.codes_of(part) for part in parts]
+    present = np.unique(np.concatenate(codes))
+    return longest.only(present), [present.searchsorted(each) for each in codes]
+
+
 def merge_levels(parts: Sequence[Levels]) -> tuple[Levels, list[Array]]:
     """The levels of several chunks, and each chunk's new codes.
 
     A declared order holds only if all agree with it.
     """
-    if any(part.titles != parts[0].titles for part in parts):
+    if (titles := shared_titles(parts)) is None:
         parts = [Levels(objects(part.labels())) for part in parts]
-    if all(part.declared for part in parts):
-        longest = max(parts, key=len)
-        codes = [longest.codes_of(part) for part in parts]
-        if all((np.diff(each, prepend=-1) > 0).all() for each in codes):
-            return longest, codes
+    if ordered := _in_declared_order(parts):
+        return ordered
     index = KeyIndex()
     added = [index.add(part.values) for part in parts]
     new = [part.values[firsts] for part, (_, firsts) in zip(parts, added, strict=True)]
     # Promoting integers to floats could make two long identifiers equal.
     values = np.concatenate(new, dtype=None if len({v.dtype for v in new}) == 1 else object)
-    return Levels(values, False, parts[0].titles), [codes for codes, _ in added]
+    return Levels(values, False, titles or None), [codes for codes, _ in added]
 
 
 class Keys(NamedTuple):
@@ -154,6 +210,11 @@ class Keys(NamedTuple):
     def recoded(self, new_codes: Sequence[int] | Array, levels: Levels) -> "Keys":
         table = np.append(new_codes, -1).astype(np.min_scalar_type(-len(levels) - 1))
         return Keys(looked_up(table, self.codes), levels)
+
+    def without(self, dropped: Array) -> "Keys":
+        """With the levels that are flagged made missing."""
+        codes = np.where(dropped, -1, np.cumsum(~dropped) - 1)
+        return self.recoded(codes, self.levels.only(~dropped)) if dropped.any() else self
 
     def compacted(self, rows: Array | None = None) -> "Keys":
         """Without the levels that no row has. Rows outside the mask `rows` may get any level."""
@@ -216,10 +277,37 @@ def pooled(codes: Array, values: Sequence[object] | Array, declared: bool = Fals
 def encoded(numbers: Array) -> Keys:
     codes, first_rows = _core.encode_items(numbers)
     distinct = numbers[first_rows]
+    if distinct.dtype == np.float32:
+        # The decimal that was typed, 0.1, and not the nearest binary fraction.
+        distinct = np.where(
+            distinct == distinct.round(), distinct, distinct.astype(str).astype(float)
+        )
     # The core compares bytes, which tells -0 from 0 and makes a level of NaN.
     if numbers.dtype.kind == "f" and (np.isnan(distinct).any() or (distinct == 0).sum() > 1):
         return pooled(codes, distinct)
     return Keys(codes, Levels(distinct))
+
+
+def as_days(values: Sequence[Any]) -> Array:
+    """Python's dates and times as NumPy's, in UTC if they have a zone."""
+    naive = (
+        v.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(v, "tzinfo", None) else v
+        for v in values
+    )
+    return np.array([*naive], dtype="datetime64[us]")
+
+
+def day_labels(days: Array) -> list[Any]:
+    """ISO 8601, which sorts in order of time. Midnight is left out."""
+    labels: list[Any] = np.where(
+        np.isnat(days), np.array(None), np.datetime_as_string(days, "auto")
+    ).tolist()
+    return labels
+
+
+def encoded_days(days: Array) -> Keys:
+    codes, first_rows = _core.encode_items(days.view(np.int64))
+    return pooled(codes, day_labels(days[first_rows]))
 
 
 def encoded_text(column: Any) -> Keys:
@@ -233,3 +321,9 @@ def booleans(codes: Array) -> Keys:
 
 
 _BOOLEAN_LEVELS = Levels(np.array([False, True]), declared=True)
+
+
+def plain_keys(values: Sequence[Any]) -> list[Any]:
+    """A key of any other type is kept as its spelling, by which keys are matched."""
+    items = (value.item() if isinstance(value, np.generic) else value for value in values)
+    return [item if type(item) in (bool, int, float) else str(item) for item in items]

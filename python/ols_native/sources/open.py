@@ -8,6 +8,7 @@ from typing import Any
 from .arrays import ArraySource
 from .columns import library_of
 from .files.scan import Scan
+from .missing import NO_CODES, MissingCodes, WithoutCodes
 from .source import Source
 from .tables import is_table, table_source
 
@@ -15,12 +16,21 @@ from .tables import is_table, table_source
 _SOURCES: list[tuple[Callable[[Any], bool], str, str]] = [
     (lambda data: isinstance(data, str | os.PathLike | Scan), ".files.source", "FileSource"),
     (lambda data: library_of(data) == "dask" and hasattr(data, "columns"), ".dask", "DaskFrame"),
-    (lambda data: hasattr(data, "collect_batches"), ".streams", "stream_source"),
-    (lambda data: hasattr(data, "__arrow_c_stream__"), ".streams", "stream_source"),
+    (lambda data: hasattr(data, "collect_batches"), ".lazy", "Query"),
+    (lambda data: hasattr(data, "__arrow_c_stream__"), ".streams", "Stream"),
 ]
 
 
-def open_source(data: Any) -> Source:
+def open_source(data: Any, missing: MissingCodes = NO_CODES) -> Source:
+    if missing != NO_CODES:
+        if isinstance(data, str | os.PathLike | Scan):
+            # In a file they decide how the text is read.
+            scan = data if isinstance(data, Scan) else Scan(data)
+            return open_source(scan._replace(na_values=scan.na_values.plus(missing)))
+        (plain := open_source(data)).require(missing.columns)
+        return WithoutCodes(plain, missing)
+    if isinstance(data, Source):
+        return data
     if library_of(data) == "pandas" and getattr(data, "ndim", None) == 1:
         data = data.to_dict()
     if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):

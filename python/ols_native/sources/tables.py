@@ -1,5 +1,7 @@
 """Tables in memory: pandas, polars, pyarrow, record arrays and mappings of columns."""
 
+import functools
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +11,12 @@ from ..errors import DataError
 from .columns import library_of, read_column
 from .roles import Chunk, Place, Roles
 from .source import OneChunk, Source
+from .stored import Stored
+
+# For a source that may cut its rows as it likes.
+BATCH_ROWS = 1 << 18
+# A frame is wide if it has this many times the columns that a fit uses.
+_WIDE = 4
 
 
 def is_table(data: object) -> bool:
@@ -19,7 +27,7 @@ def is_table(data: object) -> bool:
         return hasattr(data, "column_names")
     if library in ("pandas", "polars"):
         return hasattr(type(data), "columns") and hasattr(type(data), "shape")
-    return isinstance(data, Mapping)
+    return isinstance(data, Mapping) and library != "scipy"
 
 
 def pandas_index(value: Any) -> Any:
@@ -46,6 +54,11 @@ def _columns(table: Any) -> tuple[list[Any], int, Callable[[Any], Any]]:
     return keys if isinstance(keys, list) else keys.tolist(), len(table), table.__getitem__
 
 
+def columns_of(table: Any) -> list[Any]:
+    keys, _, get = _columns(table)
+    return [get(key) for key in keys]
+
+
 def _mapping_columns(table: Mapping[Any, Any]) -> tuple[list[Any], int, Callable[[Any], Any]]:
     longest = max((len(value) for value in table.values() if not _is_scalar(value)), default=1)
     columns = {
@@ -66,20 +79,48 @@ def _is_scalar(value: object) -> bool:
     return isinstance(value, str) or not hasattr(value, "__len__")
 
 
+def _fetched(get: Callable[[str], Any], rows: int, name: str) -> Stored:
+    if len(values := get(name)) != rows:
+        raise DataError.of("table_changed")
+    return read_column(values, name)
+
+
+def _own_columns(columns: dict[str, Any], rows: int) -> Chunk:
+    return Chunk(rows, functools.partial(_fetched, columns.__getitem__, rows))
+
+
+class _Table(OneChunk):
+    def __init__(self, table: Any, place: Place) -> None:
+        keys, rows, get = _columns(table)
+        names = [str(key) for key in keys]
+        by_name, held = dict(zip(names, keys, strict=True)), dict[str, Any]()
+
+        def column(name: str) -> Any:
+            # While we hold a pandas column, later edits to the frame copy it and leave ours alone.
+            return held.setdefault(name, get(by_name[name]))
+
+        self._table, self._column = table, column
+        super().__init__(names, Chunk(rows, functools.partial(_fetched, column, rows), place))
+
+    def narrowed(self, names: Sequence[str]) -> Source:
+        columns = {name: self._column(name) for name in names}
+        source = OneChunk(names, _own_columns(columns, self.chunk.rows))
+        if len(self.names()) > _WIDE * len(names) and library_of(self._table) == "pandas":
+            # Its columns are views of one block, which must not outlive the frame.
+            detach = functools.partial(_detach, weakref.ref(source), columns)
+            source.prepared = []
+            source.watched = weakref.ref(self._table, detach)
+        return source
+
+
+def _detach(owner: "weakref.ref[OneChunk]", columns: dict[str, Any], _: object) -> None:
+    if source := owner():
+        copies = {name: values.copy() for name, values in columns.items()}
+        source.replace(_own_columns(copies, source.chunk.rows))
+
+
 def table_source(table: Any, place: Place = Place()) -> OneChunk:
-    keys, rows, get = _columns(table)
-    names = [str(key) for key in keys]
-    by_name = dict(zip(names, keys, strict=True))
-    # While we hold a pandas column, later edits to the frame copy it and leave ours alone.
-    held = []
-
-    def fetch(name: str) -> Any:
-        held.append(values := get(by_name[name]))
-        if len(values) != rows:
-            raise DataError.of("table_changed")
-        return read_column(values, name)
-
-    return OneChunk(names, Chunk(rows, fetch, place))
+    return _Table(table, place)
 
 
 class TableSource(Source):

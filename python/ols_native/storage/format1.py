@@ -18,6 +18,7 @@ from ..model import (
     Options,
     ResolvedFormula,
     SufficientStats,
+    Wanted,
     settle_factors,
     treatment_coding,
 )
@@ -78,7 +79,8 @@ def _solved_model(recipe: Any, totals: Any, chosen: Any, second_gram: Any) -> So
     nodes = (node for root in (response, *formula.variables()) for node in walk(root))
     calls = (node for node in nodes if node.kind == "call" and node.text in ("center", "scale"))
     learnt = {call: tuple(map(float, recipe.spreads[call.parts[0]])) for call in calls}
-    options = Options(old.weights, old.frequency, old.keep, threads=old.threads)
+    keep = tuple((name, Wanted(values)) for name, values in old.keep)
+    options = Options(old.weights, old.frequency, keep, threads=old.threads)
     coded = tuple(ModelTerm(*term) for term in plan.terms)
     resolved = ResolvedFormula(formula, plan.factors, coded, *plan[3:])
     stats = SufficientStats(resolved, totals.moments.moments, totals.levels)
@@ -90,9 +92,9 @@ def _solved_model(recipe: Any, totals: Any, chosen: Any, second_gram: Any) -> So
     )
     solution = factorize(stats, coding, first, old.threads)
     solution = solution if second_gram is None else solution.refined(second_gram)
-    return SolvedModel(
-        ModelSpec(formula, options, recipe.from_matrix, learnt), None, stats, coding, solution
-    )
+    has_names = coding.names[intercept:] != tuple(f"x{j + 1}" for j in range(len(terms)))
+    spec = ModelSpec(formula, options, recipe.from_matrix, learnt, has_names)
+    return SolvedModel(spec, None, stats, coding, solution)
 
 
 def accumulated(old: dict[str, Any]) -> Accumulated:

@@ -19,6 +19,7 @@ from ..errors import DataError, Message
 from ..formula import Formula, Node
 from ..model import (
     CellIndex,
+    Codebook,
     Coding,
     Factor,
     ModelSpec,
@@ -26,20 +27,21 @@ from ..model import (
     Options,
     ResolvedFormula,
     SufficientStats,
+    Wanted,
 )
 from ..result import Fit
 from ..solver import SolvedModel
-from ..sources import Levels, objects
+from ..sources import Levels, MissingCodes, objects, plain_keys
 
 FORMAT = 2
 State = dict[str, Any]
 
 # The fields that are stored as they are.
-_OPTIONS = "weights", "frequency", "threads"
+_OPTIONS = "weights", "frequency", "threads", "min_n"
 _RESOLVED = "direct", "products", "dense_products", "factor_terms"
 _FACTOR = "name", "column", "codes", "labels", "counts"
 _TERM = "factors", "labels", "start", "cells"
-_COVARIANCE = "kind", "description", "meat", "df", "adjusted", "facts", "unknown"
+_COVARIANCE = "kind", "description", "meat", "df", "adjusted", "facts", "unknown", "axes"
 _ACCUMULATED = "intercept", "names", "columns", "width"
 
 
@@ -53,13 +55,19 @@ def reduced_fit(
         intercept=coding.intercept,
         from_matrix=spec.from_matrix,
         options=_fields(spec.options, _OPTIONS),
-        subset=[(name, _plain(values)) for name, values in spec.options.keep],
+        subset=[(name, w.plain()) for name, w in spec.options.keep],
+        missing_codes=tuple(spec.options.missing_codes),
+        has_names=spec.has_names,
+        codebooks=[
+            (name, [(code, book.titles[code]) for code in sorted(book.anywhere)])
+            for name, book in (stats.codebooks or {}).items()
+        ],
         learnt=list(zip(_trees(list(spec.learnt)), spec.learnt.values(), strict=True)),
         layout=_fields(stats.resolved, _RESOLVED),
         sources=_trees(stats.resolved.sources),
         factor_variables=_trees(stats.resolved.factors),
         levels=[
-            (_plain(each.values.tolist()), each.declared, [*(each.titles or {}).items()])
+            (plain_keys(each.values.tolist()), each.declared, [*(each.titles or {}).items()])
             for each in stats.levels
         ],
         moments=stats.moments.state(),
@@ -82,7 +90,10 @@ def _fit(state: State) -> Fit:
     formula = Formula(
         _nodes(state["responses"]), state["intercept"], tuple(t.variables for t in terms)
     )
-    options = Options(keep=tuple(state["subset"]), **state["options"])
+    keep = tuple((name, Wanted.of_plain(plain)) for name, plain in state["subset"])
+    options = Options(
+        keep=keep, missing_codes=MissingCodes(*state["missing_codes"]), **state["options"]
+    )
     learnt = {_nodes([call])[0]: constants for call, constants in state["learnt"]}
     nodes = _nodes(state["factor_variables"]), tuple(terms), _nodes(state["sources"])
     stats = SufficientStats(
@@ -92,11 +103,15 @@ def _fit(state: State) -> Fit:
             Levels(objects(v), declared, dict(titles) or None)
             for v, declared, titles in state["levels"]
         ],
+        codebooks={
+            name: Codebook(dict(pairs), frozenset(dict(pairs)))
+            for name, pairs in state["codebooks"]
+        },
     )
     factors = [Factor(**fields) for fields in state["factors"]]
     index = CellIndex.of(stats, factors)
     coding = Coding(state["response"], formula.intercept, factors, index, terms, state["columns"])
-    spec = ModelSpec(formula, options, state["from_matrix"], learnt)
+    spec = ModelSpec(formula, options, state["from_matrix"], learnt, state["has_names"])
     model = SolvedModel(spec, None, stats, coding, _core.Solution.from_state(state["solution"]))
     notes = tuple(Message(*note) for note in state["warnings"])
     return Fit(model, Covariance(**state["covariance"]), notes)
@@ -140,12 +155,6 @@ def _checksum(content: State) -> int:
 
 def _fields(value: object, names: Sequence[str]) -> State:
     return {name: getattr(value, name) for name in names}
-
-
-def _plain(values: Sequence[Any]) -> list[Any]:
-    """A key of any other type is kept as its spelling, by which keys are matched."""
-    items = (value.item() if isinstance(value, np.generic) else value for value in values)
-    return [item if type(item) in (bool, int, float) else str(item) for item in items]
 
 
 def _trees(nodes: Sequence[Node]) -> list[Any]:

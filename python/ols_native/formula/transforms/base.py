@@ -24,6 +24,10 @@ class Transform:
         """
         raise NotImplementedError
 
+    def describe(self, learnt: Any) -> dict[str, float]:
+        """The constants by name, for the summary and the JSON."""
+        return {}
+
     def apply(self, values: Any, learnt: Any) -> Any:
         raise NotImplementedError
 

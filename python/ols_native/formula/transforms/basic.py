@@ -61,10 +61,13 @@ class Standardize(Transform):
             raise FormulaError.of("mean_of_no_column", text=spelled(call))
 
     def learn(self, call: Node, moments: _core.CrossMoments) -> tuple[float, float]:
-        if (n := moments.used) < 2:
+        if (n := moments.weight_sum) < 2:
             raise DataError.of("too_few_to_scale", name=label(call.parts[0]))
         deviation = moments.standard_deviations([1]).item() * math.sqrt(n / (n - 1))
         return moments.means([1]).item(), deviation
+
+    def describe(self, learnt: tuple[float, float]) -> dict[str, float]:
+        return dict(zip(("mean", "sd")[: 1 + self._divides], learnt, strict=False))
 
     def apply(self, values: Any, learnt: tuple[float, float]) -> Any:
         mean, deviation = learnt

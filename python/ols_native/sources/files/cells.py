@@ -1,20 +1,20 @@
-"""What the cells of a file mean: numbers in their notation, missing values, and levels."""
+"""What the cells of a file mean: numbers, missing values, and levels."""
 
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-import numpy as np
 import polars as pl
 
-from ...basics import Array
 from ...errors import DataError, message
-from ..columns import Column
 from ..keys import Keys, booleans, encoded_text, number_in, pooled
+from ..missing import KEEP_OTHERS, without
 from ..roles import Place, Roles
+from ..stored import Readings, Stored
 from .header import tidied
+from .notation import NUMBERS, SHORTEST, marks_that_fit, values_of
 from .scan import Scan
 
 Kind = Literal["number", "code", "text", "boolean"]
@@ -24,106 +24,117 @@ _NO_NUMBER = ("", "na", "n/a", "#n/a", "n.a.", ".", "nan", "null", "<na>", "#nul
 # Among text these may be missing values or answers.
 _DOUBTFUL = frozenset(["NA", "N/A", "n/a", "#N/A", ".", "NaN", "nan", "NULL", "<NA>", "#NULL!"])
 _TRUTH = {"false": 0, "true": 1}
-_GAPS = " \u00a0\u202f'’"
-_OTHER_MARK = {".": ",", ",": "."}
-# For each decimal mark: numbers whose thousands are grouped, and numbers without groups.
-_GROUPED = {
-    mark: rf"^[-+]?[1-9][0-9]{{0,2}}([{other}{_GAPS}][0-9]{{3}})+([{mark}][0-9]*)?$"
-    for mark, other in _OTHER_MARK.items()
-}
-_PLAIN = {
-    mark: rf"^[-+]?([0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)([eE][-+]?[0-9]+)?$" for mark in ".,"
-}
-_SPELLINGS = {mark: re.compile(f"{_GROUPED[mark]}|{_PLAIN[mark]}") for mark in ".,"}
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,30})(\.0)?")
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]*)(\.0)?")
+# Text in these first rows may belong to the header.
+_UNDER_THE_HEADER = 3
 
 
 class Reread(Exception):
     """Later rows have changed how a column must be read, so the pass starts again."""
 
 
+class UnknownMark(DataError):
+    """The rest of the file may yet show which mark is the decimal one."""
+
+
 _one_form = functools.partial(unicodedata.normalize, "NFKC")
 
 
-def _marks_that_fit(cell: str) -> str:
-    cell = cell.replace("−", "-")
-    return "".join([mark for mark, pattern in _SPELLINGS.items() if pattern.match(cell)])
+def _code(cell: str, blanks: Sequence[str]) -> str | float | None:
+    """A number only if that loses nothing: 01 is not 1, and 1.10 is not 1.1."""
+    if cell.casefold() in blanks:
+        return None
+    if len(cell) < 100 and _WHOLE.fullmatch(cell):
+        return int(cell.partition(".")[0])
+    return number if repr(number := number_in(cell)) == cell else tidied(cell)
+
+
+def _codes(cells: pl.Series, blanks: Sequence[str]) -> Keys:
+    codes, levels = encoded_text(cells)
+    return pooled(codes, [_code(cell.strip(), blanks) for cell in levels.values])
 
 
 class Cells:
     """One reading of all the files of a source. It remembers what it has decided."""
 
     def __init__(self, scan: Scan) -> None:
-        self.scan = scan
+        self.scan, self.missing = scan, scan.na_values
         self.kinds: dict[str, Kind] = {}
-        self._missing = [*_NO_NUMBER, *(value.casefold() for value in scan.na_values or ())]
-        self._missing_numbers = [n for v in scan.na_values or () if (n := number_in(v)) == n]
+        # Each file's value labels, for each column that holds numbers.
+        self.titles: dict[str, dict[str, Any]] = {}
         # Columns of which a number has been seen, and the spelling of each level in lower case.
         self._numeric: set[str] = set()
         self._spellings: dict[str, dict[str, str]] = {}
 
-    def _answers(self, sample: Iterable[str]) -> list[str]:
-        return [cell for raw in sample if (cell := raw.strip()).casefold() not in self._missing]
+    def match_codes(self, positions: Mapping[str, int], named: Mapping[str, int]) -> None:
+        """The model and na_values may spell a column's name differently."""
+        given = self.scan.na_values
+        pairs = (
+            (n, codes)
+            for other, codes in given.by_column
+            for n in positions
+            if positions[n] == named[other]
+        )
+        self.missing = given._replace(by_column=tuple(pairs))
+
+    def _blanks(self, name: str) -> list[str]:
+        return [*_NO_NUMBER, *(code.casefold() for code in self.missing.of(name))]
 
     def kind(self, name: str, sample: Sequence[str], roles: Roles) -> Kind:
         if name not in self.kinds:
-            answers = self._answers(dict.fromkeys(sample))
-            numbers = [cell for cell in answers if _marks_that_fit(cell)]
-            codes = roles.is_key(name)
+            blanks, cells = self._blanks(name), map(str.strip, dict.fromkeys(sample))
+            answers = [cell for cell in cells if cell.casefold() not in blanks]
+            numbers = [cell for cell in answers if marks_that_fit(cell)]
             if answers and all(cell.casefold() in _TRUTH for cell in answers):
                 self.kinds[name] = "boolean"
-            elif codes:
+            elif roles.is_key(name):
                 self.kinds[name] = "code" if len(numbers) == len(answers) else "text"
             else:
                 mostly = 2 * len(numbers) > len(answers) or not answers
                 self.kinds[name] = "number" if mostly or roles.is_number(name) else "text"
         return self.kinds[name]
 
-    def decimal_mark(self, cells: Iterable[str]) -> str | None:
-        """The mark that most cells need, if any needs one."""
-        votes = [_marks_that_fit(c.strip()) for c in dict.fromkeys(cells) if not c.isalnum()]
-        dots, commas = votes.count("."), votes.count(",")
-        return self.scan.decimal or (None if dots == commas == 0 else "," if commas > dots else ".")
-
     def column(
-        self, name: str, cells: pl.Series, decimal: str | None, roles: Roles, place: Place
-    ) -> Column:
+        self,
+        name: str,
+        cells: pl.Series,
+        decimal: str | None,
+        roles: Roles,
+        place: Place,
+        spelt: pl.Series | None = None,
+    ) -> Stored:
+        """`spelt` is the text that keys are made of, if `cells` are not that."""
         if self.kinds[name] == "text":
             return self.text(name, encoded_text(cells), place)
-        if self.kinds[name] == "code":
-            codes, levels = encoded_text(cells)
-            return pooled(codes, [self._code(cell.strip()) for cell in levels.values])
         if self.kinds[name] == "boolean":
             return self._truths(name, encoded_text(cells))
-        if cells.dtype == pl.String:
-            cells = self._parsed(name, cells, decimal, roles, place)
-        if cells.null_count() < len(cells):
+        spelt = cells if spelt is None else spelt
+        keys = functools.partial(_codes, spelt, self._blanks(name))
+        if self.kinds[name] == "code":
+            return without(keys(), self.missing.of(name))
+        numbers = (
+            cells if cells.dtype != pl.String else self._parsed(name, cells, decimal, roles, place)
+        )
+        if numbers.null_count() < len(numbers):
             self._numeric.add(name)
-        return self.numbers(cells.to_numpy())
-
-    def numbers(self, values: Array) -> Array:
-        if not self._missing_numbers:
-            return values
-        return np.where(np.isin(values, self._missing_numbers), np.nan, values)
-
-    def _code(self, cell: str) -> str | float | None:
-        """A number only if that loses nothing: 01 is not 1, and 1.10 is not 1.1."""
-        number = number_in(cell)
-        if cell.casefold() in self._missing or number in self._missing_numbers:
-            return None
-        if _WHOLE.fullmatch(cell):
-            return int(cell.partition(".")[0])
-        return number if repr(number) == cell else tidied(cell)
+        column: Stored = numbers.to_numpy()
+        if (
+            roles.needs_spelling(name)
+            and not spelt.filter(numbers.is_not_null()).str.contains(SHORTEST).all()
+        ):
+            column = Readings(len(cells), numbers.to_numpy(), keys)
+        return without(column, self.missing.of(name))
 
     def _reread_as_text(self, name: str) -> Reread:
         self.kinds[name] = "text"
         return Reread()
 
     def _truths(self, name: str, column: Keys) -> Keys:
-        values = [value.strip().casefold() for value in column.levels.values]
-        if not all(value in _TRUTH or value in self._missing for value in values):
+        values, blanks = [v.strip().casefold() for v in column.levels.values], self._blanks(name)
+        if not all(value in _TRUTH or value in blanks for value in values):
             raise self._reread_as_text(name)
-        return column.recoded([_TRUTH.get(v, -1) for v in values], booleans(column.codes).levels)
+        codes = [-1 if value in blanks else _TRUTH[value] for value in values]
+        return column.recoded(codes, booleans(column.codes).levels)
 
     def _parsed(
         self, name: str, cells: pl.Series, decimal: str | None, roles: Roles, place: Place
@@ -134,17 +145,20 @@ class Cells:
             numbers = numbers.set(cells.str.contains(".", literal=True).fill_null(False), None)
         rows = (numbers.is_null() & cells.is_not_null()).arg_true()
         rest = cells.gather(rows).str.strip_chars().str.replace("−", "-", literal=True)
-        answered = ~rest.str.to_lowercase().is_in(self._missing)
+        answered = ~rest.str.to_lowercase().is_in(self._blanks(name))
         rows, rest = rows.filter(answered), rest.filter(answered)
         if rest.is_empty():
             return numbers
-        mark = decimal or self.decimal_mark(rest.head(10_000))
-        if mark is None and (doubtful := rest.str.contains("^[-+]?[0-9]+[.,][0-9]{3}")).any():
-            at = doubtful.arg_true()[0]
-            where = place.describe(rows[at])
-            raise DataError.of("ambiguous_mark", name=name, cell=rest[at], where=where)
-        mark = mark or "."
-        valid = rest.str.contains(f"{_GROUPED[mark]}|{_PLAIN[mark]}")
+        if decimal is None:
+            marked = rest.str.contains("|".join(NUMBERS.values())) & rest.str.contains("[.,]")
+            if marked.any():
+                # A dot alone may have been taken for a decimal point until a comma appeared.
+                at = (
+                    marked.cast(pl.Int8) * (1 + rest.str.contains(",").cast(pl.Int8))
+                ).arg_max() or 0
+                where = place.describe(rows[at])
+                raise UnknownMark.of("ambiguous_mark", name=name, cell=rest[at], where=where)
+        valid = rest.str.contains(NUMBERS[decimal or "."])
         if not valid.all():
             no_numbers = (
                 name not in self._numeric and numbers.count() + valid.sum() <= (~valid).sum()
@@ -153,28 +167,37 @@ class Cells:
                 raise self._reread_as_text(name)
             at = (~valid).arg_true()[0]
             hint = "" if roles.is_number(name) else message("hint_factor")
+            if place.first + rows[at] < _UNDER_THE_HEADER:
+                hint = message(
+                    "hint_skip_rows", count=self.scan.skip_rows + rows[at] + 1, more=hint
+                )
             where = place.describe(rows[at])
             raise DataError.of(
                 "text_among_numbers", name=name, cell=rest[at], where=where, hint=hint
             )
-        digits = rest.str.replace_all(f"[{_OTHER_MARK[mark]}{_GAPS}]", "").str.replace(",", ".")
-        return numbers.scatter(rows, digits.cast(pl.Float64))
+        return numbers.scatter(rows, values_of(rest, decimal or "."))
 
-    def text(self, name: str, column: Keys, place: Place) -> Keys:
-        na_values, labels = self.scan.na_values, list[Any]()
+    def text(self, name: str, column: Keys, place: Place | None) -> Keys:
+        """Without `place`, the format has missing values of its own, and "NA" is an answer."""
+        codes, labels = self.missing.of(name), list[Any]()
         for code, value in enumerate(column.levels.values.tolist()):
             label = tidied(value)
-            if na_values is None and label in _DOUBTFUL:
+            if place and label in _DOUBTFUL and label not in codes and KEEP_OTHERS not in codes:
                 where = place.describe(int((column.codes == code).argmax()))
-                raise DataError.of("ambiguous_na", name=name, cells=[label], where=where)
-            labels.append(label if label and label not in (na_values or ()) else None)
+                raise DataError.of(
+                    "ambiguous_na", name=name, cells=[*codes, label], cell=label, where=where
+                )
+            labels.append(label if label and label not in codes else None)
         return pooled(column.codes, self._one_spelling(name, labels), column.levels.declared)
 
     def _one_spelling(self, name: str, labels: list[str | None]) -> list[str | None]:
         """Merged levels take the spelling that sorts first, whatever the order of the rows."""
 
         def key(label: str) -> str:
-            return _one_form(label) if self.scan.case == "keep" else _one_form(label).casefold()
+            label = _one_form(label)
+            return (
+                label if self.scan.case == "keep" else (label.rstrip(".,;:!… ") or label).casefold()
+            )
 
         known = self._spellings.setdefault(name, {})
         outdated = False

@@ -18,9 +18,18 @@ import polars as pl
 from ... import _core
 from ...basics import Array, mapped
 from ...errors import DataError
-from ..columns import Column
 from ..roles import Place, Roles
-from .header import DEEPEST_HEADER, SEPARATORS, find_layout, records_of, refuse_total_row
+from ..stored import Stored
+from .cells import Reread, UnknownMark
+from .header import (
+    DEEPEST_HEADER,
+    SEPARATORS,
+    find_layout,
+    records_of,
+    refuse_total_row,
+    rows_to_skip,
+)
+from .notation import first_mark_needed, list_of_options, mark_needed
 from .reader import Part, Reader
 
 BLOCK_BYTES = 8 << 20
@@ -43,6 +52,8 @@ class _Block(NamedTuple):
 
 
 class Delimited(Reader):
+    options = "sep", "decimal", "encoding", "skip_rows"
+
     @contextlib.contextmanager
     def _opened(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
         """The file's bytes, and a way to tell how far along they are."""
@@ -72,11 +83,15 @@ class Delimited(Reader):
         layout = find_layout(head, mentioned, scan.sep or SEPARATORS)
         if layout is None:
             raise DataError.of("empty_file", file=self.name)
-        self.separator, self._header_row = layout
+        self.separator, row = layout
         records = records_of(head, self.separator, DEEPEST_HEADER + _SAMPLE_ROWS)
-        self.header = records[self._header_row]
+        self.header = records[row]
+        self._first_row = row + 1 + rows_to_skip(records[row + 1 :], scan.skip_rows)
+        # A decimal mark that only later rows have shown, and any list of options in each column.
+        self._late_mark: str | None = None
+        self._lists: dict[int, str | None] = {}
         complete = records if len(head) < _HEAD_CHARACTERS else records[:-1]
-        self._sample = [r for r in complete[self._header_row + 1 :] if len(r) >= len(self.header)]
+        self._sample = [r for r in complete[self._first_row :] if len(r) >= len(self.header)]
         is_utf8 = codecs.lookup(scan.encoding).name.startswith("utf-8")
         # Bytes can be cut into blocks as they are unless a carriage return alone ends a line.
         self._as_bytes = is_utf8 and (
@@ -109,7 +124,7 @@ class Delimited(Reader):
 
     def _blocks(self, lines: Lines) -> Iterator[_Block]:
         singly = iter(lambda: lines(0).decode("utf-8-sig"), "")
-        number = 1 + len([*itertools.islice(self._reader(singly, False), self._header_row + 1)])
+        number = 1 + sum(1 for _ in itertools.islice(self._reader(singly, False), self._first_row))
         while data := lines(BLOCK_BYTES):
             data = data if data.endswith(b"\n") else data + b"\n"
             count = _core.regular_records(data, self.separator, len(self.header))
@@ -162,15 +177,23 @@ class Delimited(Reader):
         return DataError.of(code, row=number, file=self.name, sep=self.separator, **counts)
 
     def _decimal_mark(self, numeric: Sequence[int]) -> str | None:
-        own = self.cells.decimal_mark(record[at] for record in self._sample for at in numeric)
-        mark = own or self.cells.decimal_mark(
-            cell for record in self._sample[:50] for cell in record
-        )
-        if mark is None and self.separator != ";":
-            # Without a comma in any number, a dot is a decimal point.
-            has_comma = any("," in record[at] for record in self._sample for at in numeric)
-            return None if has_comma else "."
-        return mark
+        own = (record[at] for record in self._sample for at in numeric)
+        others = (cell for record in self._sample[:50] for cell in record)
+        return self.cells.scan.decimal or mark_needed(own) or mark_needed(others) or self._late_mark
+
+    def _all_cells(self, columns: Sequence[int]) -> Iterator[pl.Series]:
+        """A pass of its own, for a doubt that the first rows leave open."""
+        with self._opened() as (stream, _):
+            for block in self._blocks(self._lines(stream)):
+                if block.data:
+                    yield from self._parse(block.data, sorted(set(columns)), [], False)
+
+    def _refuse_lists(self, name: str, at: int) -> None:
+        if at not in self._lists:
+            sample = pl.Series([record[at] for record in self._sample], dtype=pl.String)
+            self._lists[at] = list_of_options(itertools.chain([sample], self._all_cells([at])))
+        if self._lists[at]:
+            raise DataError.of("ambiguous_list", name=name, cell=self._lists[at])
 
     def parts(self, positions: Mapping[str, int], roles: Roles) -> Iterator[Part]:
         kinds = {
@@ -182,12 +205,34 @@ class Delimited(Reader):
         wanted = sorted(set(positions.values()))
         last = None
 
-        def fetch(frame: pl.DataFrame, name: str, place: Place) -> Column:
-            return self.cells.column(name, frame[str(positions[name])], decimal, roles, place)
+        # Until a number has a comma, a dot is a decimal point, except in a file of semicolons.
+        has_points = decimal == "." or (decimal is None and self.separator != ";")
+        plain = [
+            at
+            for at in numeric
+            if not any(roles.needs_spelling(n) for n in positions if positions[n] == at)
+        ]
+
+        def fetch(frame: pl.DataFrame, name: str, place: Place) -> Stored:
+            cells, mark = frame[str(positions[name])], decimal
+            if mark == "," and self.cells.kinds[name] == "number" and not self.cells.scan.decimal:
+                self._refuse_lists(name, positions[name])
+            if mark is None and has_points and kinds[name] == "number":
+                has_commas = (
+                    cells.dtype == pl.String and cells.str.contains(",", literal=True).any()
+                )
+                mark = None if has_commas else "."
+            try:
+                return self.cells.column(name, cells, mark, roles, place)
+            except UnknownMark as doubt:
+                if mark := first_mark_needed(self._all_cells(numeric)):
+                    self._late_mark = mark
+                    raise Reread from None
+                raise DataError(doubt.message) from None
 
         def parse(block: _Block) -> tuple[_Block, pl.DataFrame]:
             # polars reads a dot as a decimal point even when told that the comma is.
-            typed = numeric if decimal == "." or b"." not in block.data else []
+            typed = plain if has_points or b"." not in block.data else []
             try:
                 return block, self._parse(block.data, wanted, typed, decimal == ",")
             except pl.exceptions.ComputeError:

@@ -1,32 +1,58 @@
 """Excel workbooks. A sheet is read whole: it has at most a million rows."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from ...basics import lazy, mapped
 from ...errors import DataError, require, suggestion
-from ..columns import Column
 from ..roles import Place, Roles
-from .header import DEEPEST_HEADER, find_header, refuse_total_row
+from ..stored import Stored
+from .header import DEEPEST_HEADER, find_header, refuse_total_row, rows_to_skip
+from .notation import first_mark_needed, list_of_options
 from .reader import Part, Reader
+
+_ERROR_CELL = re.compile(rb'(\bt="e"[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)?<v>)#[^<]*')
+
+
+def _with_known_errors(path: Path) -> bytes:
+    """A copy with #N/A in every error cell. The reader stops at newer ones, such as #SPILL!."""
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(copy := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, _ERROR_CELL.sub(rb"\1#N/A", old.read(name)))
+    return copy.getvalue()
 
 
 class Workbook(Reader):
+    options = "decimal", "sheet", "skip_rows"
+    _mended: bytes | None = None
+
     @contextlib.contextmanager
     def _opened(self) -> Iterator[Any]:
         fastexcel = require("fastexcel", "files")
         try:
-            yield fastexcel.read_excel(self.path)
+            yield fastexcel.read_excel(self._mended or self.path)
         except fastexcel.FastExcelError as error:
             reason = str(error).partition("\n")[0]
             raise DataError.of("not_a_workbook", file=self.name, reason=reason) from None
 
-    def _load(self, book: Any, sheet: str, dtype: str, **more: Any) -> pl.DataFrame:
-        read = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype, **more)
-        return pl.DataFrame(read)
+    def _load(self, sheet: str, dtype: str, **more: Any) -> pl.DataFrame:
+        mended = self._mended
+        try:
+            with self._opened() as book:
+                read = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype, **more)
+                return pl.DataFrame(read)
+        except DataError as error:
+            if mended or "#" not in error.message or not zipfile.is_zipfile(self.path):
+                raise
+        self._mended = _with_known_errors(self.path)
+        return self._load(sheet, dtype, **more)
 
     def _sheets(self, names: list[str]) -> list[str]:
         sheet = self.cells.scan.sheet
@@ -43,16 +69,16 @@ class Workbook(Reader):
         found = {}
         with self._opened() as book:
             sheets = self._sheets(book.sheet_names)
-            for sheet in sheets:
-                if len(sheets) == 1:
-                    # The first rows cost as much to read as all of them.
-                    self._sheet = sheet
-                    text = self._contents[0]
-                else:
-                    text = self._load(book, sheet, "string", n_rows=DEEPEST_HEADER)
-                head = text.head(DEEPEST_HEADER).fill_null("").rows()
-                if header := find_header(head, mentioned):
-                    found[sheet] = header, head[header.row]
+        for sheet in sheets:
+            if len(sheets) == 1:
+                # The first rows cost as much to read as all of them.
+                self._sheet = sheet
+                text = self._contents[0]
+            else:
+                text = self._load(sheet, "string", n_rows=DEEPEST_HEADER)
+            head = text.head(DEEPEST_HEADER).fill_null("").rows()
+            if header := find_header(head, mentioned):
+                found[sheet] = header, head[header.row :]
         if not found:
             raise DataError.of("empty_file", file=self.name)
         most = max(header.matches for header, _ in found.values())
@@ -60,20 +86,22 @@ class Workbook(Reader):
         if len(best) > 1 and most == len(set(mentioned)):
             raise DataError.of("ambiguous_sheet", file=self.name, sheets=best)
         self._sheet = best[0]
-        self._header_row, self.header = found[self._sheet][0].row, found[self._sheet][1]
+        header, (self.header, *below) = found[self._sheet]
+        self._first_row = header.row + 1 + rows_to_skip(below, self.cells.scan.skip_rows)
 
     @lazy
     def _contents(self) -> list[pl.DataFrame]:
         """As text, numbers lose digits; as numbers, text is lost. So both are read."""
 
-        def read(dtype: str) -> pl.DataFrame:
-            with self._opened() as book:
-                return self._load(book, self._sheet, dtype)
+        return list(mapped(lambda dtype: self._load(self._sheet, dtype), ["string", "float"], 2))
 
-        return list(mapped(read, ["string", "float"], 2))
+    @lazy
+    def _truths(self) -> pl.DataFrame:
+        """Null for text, which tells the text 1.200 from the number."""
+        return self._load(self._sheet, "boolean")
 
     def parts(self, positions: Mapping[str, int], roles: Roles) -> Iterator[Part]:
-        first = self._header_row + 1
+        first = self._first_row
         text, numbers = (frame[first:] for frame in self._contents)
         has_text = (pl.all().str.strip_chars() != "").fill_null(False)
         filled = text.select(pl.any_horizontal(has_text)).to_series()
@@ -85,24 +113,44 @@ class Workbook(Reader):
         for name, at in positions.items():
             self.cells.kind(name, text[:, at].drop_nulls().head(500).to_list(), roles)
 
-        def fetch(name: str, place: Place) -> Column:
+        def fetch(name: str, place: Place) -> Stored:
             at = positions[name]
-            return self._column(text[:, at], numbers[:, at], roles, name, place)
+            return self._column(
+                text[:, at],
+                numbers[:, at],
+                lambda: self._truths[first:, at].filter(filled),
+                roles,
+                name,
+                place,
+            )
 
         yield Part(text.height, fetch, numbering, 1.0)
 
     def _column(
-        self, cells: pl.Series, stored: pl.Series, roles: Roles, name: str, place: Place
-    ) -> Column:
+        self,
+        cells: pl.Series,
+        stored: pl.Series,
+        truths: Callable[[], pl.Series],
+        roles: Roles,
+        name: str,
+        place: Place,
+    ) -> Stored:
+        if self.cells.kinds[name] != "number":
+            return self.cells.column(name, cells, None, roles, place)
         # A date is a number in the file, and a date as text.
         is_number = stored.is_finite().fill_null(False)
         is_number &= cells.cast(pl.Float64, strict=False).is_not_null()
-        all_numbers = is_number.sum() == cells.count() == stored.count()
-        if self.cells.kinds[name] == "number" and all_numbers:
-            return self.cells.column(name, stored, ".", roles, place)
-        decimal = self.cells.decimal_mark(cells.filter(~is_number).drop_nulls().head(1000))
-        if self.cells.kinds[name] == "number":
-            # With an exponent, a stored number cannot be taken for one with grouped thousands.
-            exact = stored.cast(pl.String).str.replace("^([^e]*)$", "${1}e0")
-            cells = exact.str.replace(".", decimal or ".", literal=True).zip_with(is_number, cells)
-        return self.cells.column(name, cells, decimal, roles, place)
+        given = self.cells.scan.decimal
+        decimal = given or first_mark_needed([cells.filter(~is_number)])
+        if decimal == "," and cells.str.contains(".", literal=True).any():
+            is_number &= truths().is_not_null()
+        if decimal == "," and not given and (cell := list_of_options([cells])):
+            raise DataError.of("ambiguous_list", name=name, cell=cell)
+        if is_number.sum() == cells.count() == stored.count():
+            return self.cells.column(name, stored, ".", roles, place, cells)
+        # With an exponent, a stored number cannot be taken for one with grouped thousands.
+        exact = stored.cast(pl.String).str.replace("^([^e]*)$", "${1}e0")
+        exact = exact.str.replace(".", decimal or ".", literal=True).zip_with(is_number, cells)
+        if decimal is None and not cells.filter(~is_number).str.contains("[0-9][.,][0-9]").any():
+            decimal = "."
+        return self.cells.column(name, exact, decimal, roles, place, cells)

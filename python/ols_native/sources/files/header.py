@@ -80,6 +80,14 @@ def find_header(records: Sequence[Record], mentioned: Sequence[str]) -> Header |
     )
 
 
+def rows_to_skip(below: Sequence[Record], asked: int) -> int:
+    """Qualtrics ends its header with a row of import identifiers, under one of questions."""
+    marked = (
+        at + 1 for at, row in enumerate(below[:2]) if row and row[0].startswith('{"ImportId"')
+    )
+    return max(asked, next(marked, 0))
+
+
 def refuse_total_row(first_cell: str, earlier_too: bool, number: int, file: str) -> None:
     """For the last row. A word that earlier rows have too is an answer."""
     if (

@@ -1,46 +1,57 @@
-"""Parquet files, whose types and nulls need no interpretation."""
+"""Parquet files, whose types and nulls need no interpretation.
+
+They are read with pyarrow, which keeps the order of a dictionary, and does not map the file: a
+mapped file that shrinks would kill the process.
+"""
 
 import contextlib
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-import polars as pl
-
-from ...errors import DataError
-from ..columns import Column, read_column
+from ...errors import DataError, require
+from ..columns import read_column
 from ..keys import Keys
 from ..roles import Place, Roles
-from ..streams import batches_of
+from ..stored import Stored
+from ..tables import BATCH_ROWS
 from .reader import Part, Reader
 
 
 class Parquet(Reader):
     @contextlib.contextmanager
-    def _opened(self) -> Iterator[pl.LazyFrame]:
-        try:
-            yield pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
-        except pl.exceptions.PolarsError as error:
-            reason = str(error).partition("\n")[0]
-            raise DataError.of("not_parquet", file=self.name, reason=reason) from None
+    def _opened(self, **options: Any) -> Iterator[Any]:
+        parquet, pa = require("pyarrow.parquet", "files"), require("pyarrow", "files")
+        with pa.OSFile(str(self.path)) as stream:
+            try:
+                yield parquet.ParquetFile(stream, pre_buffer=False, **options)
+            except (pa.ArrowException, OSError) as error:
+                reason = str(error).partition("\n")[0]
+                raise DataError.of("not_parquet", file=self.name, reason=reason) from None
 
     def open(self, mentioned: Sequence[str]) -> None:
         with self._opened() as file:
-            self.header = file.collect_schema().names()
+            self._metadata, schema = file.metadata, file.schema_arrow
+        self.header = schema.names
+        described = (schema.pandas_metadata or {}).get("columns", ())
+        # In memory, the order of pandas' categories counts even if they are not called ordered.
+        self._declared = {c["field_name"] for c in described if c["pandas_type"] == "categorical"}
 
     def parts(self, positions: Mapping[str, int], roles: Roles) -> Iterator[Part]:
-        with self._opened() as file:
-            total, first = file.select(pl.len()).collect().item(), 0
-            for frame in batches_of(
-                file.select(pl.nth(at).alias(name) for name, at in positions.items())
-            ):
-                first += frame.height
-                fetch = functools.partial(self._fetch, frame)
-                yield Part(frame.height, fetch, first - frame.height + 1, first / max(total, 1))
+        stored = {name: self.header[at] for name, at in positions.items()}
+        columns, total, first = sorted({*stored.values()}), self._metadata.num_rows, 0
+        with self._opened(metadata=self._metadata) as file:
+            for batch in file.iter_batches(BATCH_ROWS, columns=columns):
+                fetch = functools.partial(self._fetch, batch, stored)
+                yield Part(len(batch), fetch, first + 1, (first + len(batch)) / max(total, 1))
+                first += len(batch)
 
-    def _fetch(self, frame: pl.DataFrame, name: str, place: Place) -> Column:
-        column, scan = read_column(frame[name], name), self.cells.scan
-        if not isinstance(column, Keys):
-            return self.cells.numbers(column)
-        asked = scan.na_values is not None or scan.case is not None
-        is_text = column.levels.values.dtype == object
-        return self.cells.text(name, column, place) if asked and is_text else column
+    def _fetch(self, batch: Any, stored: Mapping[str, str], name: str, place: Place) -> Stored:
+        from ..streams import with_declared_order
+
+        values = batch.column(stored[name])
+        values = with_declared_order(values) if stored[name] in self._declared else values
+        column = self.cells.missing.removed(read_column(values, name), name)
+        if self.cells.scan.case and isinstance(column, Keys) and column.levels.has_text():
+            return self.cells.text(name, column, None)
+        return column

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...basics import Array
-from ..columns import Column
 from ..roles import Place, Roles
+from ..stored import Stored
 from .cells import Cells
 
 
 class Part(NamedTuple):
     rows: int
-    fetch: Callable[[str, Place], Column]
+    fetch: Callable[[str, Place], Stored]
     # The number by which the user knows the first row, or each row.
     numbering: int | Array
     # The share of the file that has been read.
@@ -21,6 +21,8 @@ class Part(NamedTuple):
 
 class Reader:
     header: Sequence[str]
+    # Those of `scan` that it has a use for, besides na_values and case.
+    options: tuple[str, ...] = ()
 
     def __init__(self, path: Path, cells: Cells, mentioned: Sequence[str]) -> None:
         self.path = path

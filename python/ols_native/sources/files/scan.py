@@ -1,10 +1,12 @@
 """A file, with the options for reading it."""
 
+import operator
 import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...errors import DataError, choice
+from ..missing import NO_CODES, MissingCodes
 
 
 class Scan(NamedTuple):
@@ -12,9 +14,10 @@ class Scan(NamedTuple):
     sep: str | None = None
     decimal: str | None = None
     encoding: str = "utf-8-sig"
-    na_values: tuple[str, ...] | None = None
+    na_values: MissingCodes = NO_CODES
     sheet: str | int | None = None
     case: str | None = None
+    skip_rows: int = 0
     progress: bool = False
 
 
@@ -27,12 +30,14 @@ def scan(
     na_values: Iterable[object] | str | None = None,
     sheet: str | int | None = None,
     case: str | None = None,
+    skip_rows: int = 0,
 ) -> Scan:
     """A file or glob to pass as data. Nothing is read until then.
 
     `sep` and `decimal` are worked out unless given. `na_values` lists the cells that mean
-    "missing" besides empty ones; pass [] to keep a text "NA" as an answer. `sheet` is a name, or a
-    position from 0. `case` is "merge" or "keep", for levels that differ only in letter case.
+    "missing" besides empty ones, or maps columns to such lists; [] keeps a text "NA" as an answer.
+    `sheet` is a name, or a position from 0. `case` is "merge" or "keep", for levels that differ
+    only in letter case or a closing mark. `skip_rows` counts further rows of the header.
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a file's name, not {type(path).__name__}.")
@@ -42,11 +47,9 @@ def scan(
         b"a".decode(encoding, "ignore")
     except LookupError:
         raise DataError.of("no_encoding", encoding=encoding) from None
-    if na_values is not None and (
-        isinstance(na_values, str) or not isinstance(na_values, Iterable)
-    ):
-        na_values = [na_values]
+    if type(skip_rows) is bool or operator.index(skip_rows) < 0:
+        raise DataError.of("bad_skip_rows", value=skip_rows)
+
     decimal = None if decimal is None else choice("decimal", decimal, (".", ","))
     case = None if case is None else choice("case", case, ("merge", "keep"))
-    missing = None if na_values is None else tuple(str(value).strip() for value in na_values)
-    return Scan(path, sep, decimal, encoding, missing, sheet, case)
+    return Scan(path, sep, decimal, encoding, MissingCodes.given(na_values), sheet, case, skip_rows)

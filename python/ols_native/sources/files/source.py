@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from ...basics import T
-from ...errors import DataError, require
+from ...errors import DataError, Option, require
+from ..forks import require_polars_threads
 from ..roles import Chunk, Place, Roles
 from ..source import Source
 from .header import positions_of, tidied
@@ -31,9 +32,29 @@ from .reader import Part, Reader  # noqa: E402
 _READERS: dict[str, type[Reader]] = {
     **dict.fromkeys(READERS, Labelled),
     **dict.fromkeys([".parquet", ".pq", ".parq"], Parquet),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], Workbook),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], Workbook),
 }
-_UNREAD = (".zip", ".bz2", ".xz", ".zst", ".7z", ".feather", ".arrow", ".rds", ".rdata", ".pkl")
+_UNREAD: tuple[str, ...] = (
+    ".zip",
+    ".bz2",
+    ".xz",
+    ".zst",
+    ".7z",
+    ".tar",
+    ".feather",
+    ".arrow",
+    ".rds",
+    ".rdata",
+)
+_UNREAD += (".rda", ".pkl", ".json", ".jsonl", ".sqlite", ".duckdb", ".dbf", ".sas7bcat", ".cpt")
+
+
+def _reader_of(path: Path) -> type[Reader]:
+    ending = path.suffix.lower()
+    packed = Path(path.stem).suffix.lower() if ending == ".gz" else ""
+    if ending in _UNREAD or packed in (*_READERS, *_UNREAD):
+        raise DataError.of("unread_format", file=path.name, ending=packed + ending)
+    return _READERS.get(ending, Delimited)
 
 
 def _paths(pattern: str) -> list[Path]:
@@ -83,18 +104,21 @@ class FileSource(Source):
 
     def __init__(self, data: Any) -> None:
         scan = data if isinstance(data, Scan) else Scan(data)
+        require_polars_threads()
         self._cells = Cells(scan)
         self._paths = _paths(os.fspath(scan.path))
         self._signatures = [_signature(path) for path in self._paths]
-        self._mentioned: list[str] = []
+        self._mentioned = scan.na_values.columns
         self._readers: dict[Path, Reader] = {}
+        taken = {option for path in self._paths for option in _reader_of(path).options}
+        for option in {"sep", "decimal", "encoding", "sheet", "skip_rows"} - taken:
+            if getattr(scan, option) != getattr(Scan(scan.path), option):
+                raise DataError.of("option_unused", option=Option(option), file=self._paths[0].name)
 
     def _reader(self, path: Path) -> Reader:
         if path not in self._readers:
-            if path.suffix.lower() in _UNREAD:
-                raise DataError.of("unread_format", file=path.name)
-            kind = _READERS.get(path.suffix.lower(), Delimited)
-            self._readers[path] = kind(path, self._cells, self._mentioned)
+            self._readers[path] = _reader_of(path)(path, self._cells, self._mentioned)
+
         return self._readers[path]
 
     def require(self, mentioned: Sequence[str]) -> None:
@@ -115,13 +139,18 @@ class FileSource(Source):
             raise DataError.of("file_changed", file=self._paths[at].name)
 
     def _parts(self, roles: Roles) -> Iterator[tuple[Reader, Part]]:
+        require_polars_threads()
         for at, path in enumerate(self._paths):
             self._require_unchanged(at)
             reader = self._reader(path)
             # A model without columns still needs the number of rows.
             names = roles.columns or self.names()[:1]
+            positions = positions_of(names, reader.header, reader.name)
+            if not at:
+                named = positions_of(self._cells.scan.na_values.columns, reader.header, reader.name)
+                self._cells.match_codes(positions, named)
             try:
-                for part in reader.parts(positions_of(names, reader.header, reader.name), roles):
+                for part in reader.parts(positions, roles):
                     yield reader, part._replace(done=(at + part.done) / len(self._paths))
             finally:
                 self._require_unchanged(at)
@@ -144,10 +173,15 @@ class FileSource(Source):
             with contextlib.suppress(Reread):
                 return super().map_reduce(roles, summarize, merge)
 
+    def missing_codes(self, name: str) -> tuple[str, ...]:
+        return self._cells.missing.of(name)
+
     def notes(self) -> Iterable[tuple[str, str]]:
         return {k: v for reader in self._readers.values() for k, v in reader.notes.items()}.items()
 
 
 def _chunk(reader: Reader, part: Part, first: int) -> Chunk:
     place = Place(first, part.numbering, f" of {reader.name}")
-    return Chunk(part.rows, lambda name: part.fetch(name, place), place)
+    chunk = Chunk(part.rows, lambda name: part.fetch(name, place), place)
+    chunk.is_spelt = True
+    return chunk

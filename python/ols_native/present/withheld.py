@@ -1,0 +1,105 @@
+"""Leaves out of the JSON every number that needs a cell of very few respondents."""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from ..basics import Floats
+from ..inference.means import AverageRows
+from ..model import ModelChunk
+from ..solver import SolvedModel
+
+_OF_ESTIMATE = "estimate", "se", "t", "p", "ci_low", "ci_high"
+_OF_TEST = "f", "p"
+# A share below this is rounding.
+_NOTHING = 1e-9
+
+
+def _ones(at: int, rows: ModelChunk) -> int:
+    return int(np.count_nonzero(np.asarray(rows.numbers[at])[rows.used_rows()]))
+
+
+def _rare_flags(model: SolvedModel, least: int) -> list[tuple[int, bool]]:
+    """The coefficients of 0/1 columns that have few ones, or else few zeros."""
+    moments, found = model.moments, []
+    direct = [
+        (j, c) for j, c in enumerate(model.coding.columns) if 0 < c <= model.stats.resolved.direct
+    ]
+    columns = [column for _, column in direct]
+    for (j, column), mean, deviation in zip(
+        direct, moments.means(columns), moments.standard_deviations(columns), strict=True
+    ):
+        if deviation > 0 and np.isclose(deviation**2, mean * (1 - mean), 1e-6, 0):
+            ones = round(mean * moments.used)
+            if model.options.weights is not None and model.data is not None:
+                ones = model.map_reduce(functools.partial(_ones, column - 1), operator.add)
+            if min(ones, moments.used - ones) < least:
+                found.append((j, ones < least))
+    return found
+
+
+def _dependence(model: SolvedModel, least: int) -> tuple[Floats, list[str]]:
+    """How the scaled coefficients move if each small cell's answers shift by an amount of its own.
+
+    A number needs a small cell just if it moves with them.
+    """
+    coding, kept = model.coding, model.qr.kept
+    small = [each for each in coding.cells_with_rows(model.moments) if each[3] < least]
+    moves, others = np.zeros(len(coding.columns)), []
+    position = {column: j for j, column in enumerate(coding.columns) if kept[j]}
+    amounts = iter(1 + np.sqrt(np.arange(2, len(small) + len(moves) + 2)) * np.pi % 1)
+    for term, _, column, _ in small:
+        if column in position:
+            moves[position[column]] += next(amounts)
+        elif term.is_main_factor and coding.intercept and kept[term.span].all():
+            moves[0] += (amount := next(amounts))
+            moves[term.span] -= amount
+        else:
+            others.append(column)
+    flags = _rare_flags(model, least)
+    for j, has_few_ones in flags:
+        moves[j] += (amount := next(amounts))
+        moves[0] -= 0 if has_few_ones else amount
+    if others:
+        effects = np.fromiter(amounts, float, len(others)) @ model.coordinates(others)
+        more = model.qr.sparse_inverse @ effects
+        sizes = np.sqrt(model.solution.inverse_diagonal) * np.linalg.norm(effects)
+        moves += np.where(np.abs(more) > _NOTHING * sizes, more, 0)
+    names = [coding.name_of(term, cell) for term, cell, _, _ in small]
+    return moves, names + [coding.names[j] for j, _ in flags]
+
+
+def _withhold(entry: dict[str, Any], keys: tuple[str, ...]) -> None:
+    entry.update(dict.fromkeys(entry.keys() & keys), withheld=True)
+
+
+def withhold_small_cells(result: dict[str, Any], model: SolvedModel) -> None:
+    coding, least = model.coding, model.options.min_n
+    moves, cells = _dependence(model, least)
+    everything = model.moments.used < least
+    if not cells and not everything:
+        return
+    needs = (moves != 0) | everything
+    # The response's spread, with the other numbers, would give a small cell's mean away.
+    _withhold(result, ("r2", "adj_r2", *("sigma", "rss", "log_lik", "aic", "bic") * everything))
+    _withhold(result["wald_model"], _OF_TEST)
+    result["withheld"] = {"min_n": least, "cells": cells}
+    for entry, is_needed in zip(result["coefficients"], needs, strict=True):
+        entry["standardized"] = None
+        if is_needed:
+            _withhold(entry, _OF_ESTIMATE)
+    interactions = [term for term in coding.terms if len(term.variables) > 1]
+    # Without the interactions, a term is estimated from all the cells.
+    pooled = any(needs[term.span].any() for term in interactions)
+    for entry, term in zip(result["wald_terms"], coding.terms, strict=True):
+        if needs[term.span].any() or (pooled and any(t.contains(term) for t in interactions)):
+            _withhold(entry, _OF_TEST)
+    moves = np.nan_to_num(model.qr.in_coefficient_units(moves))
+    for described, factor in zip(result["factors"], coding.factors_used, strict=True):
+        rows = AverageRows(model, coding.factors.index(factor)).sparse()
+        moved = np.abs(rows @ moves) > _NOTHING * (abs(rows) @ np.abs(moves))
+        for entry, count, is_moved in zip(described["levels"], factor.counts, moved, strict=True):
+            if is_moved or everything or count < least:
+                _withhold(entry, (*_OF_ESTIMATE, *["n"] * (count < least)))
