@@ -7,6 +7,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose
 
 import ols_native as ols
@@ -114,3 +115,13 @@ def made_up_survey(rows, seed=1):
     )
     noise = rng.standard_normal(rows) * (1 + (data["a"] == "q")) + rng.standard_normal(60)[psu]
     return data.assign(y=10 + 0.1 * data["x"] + (data["b"] == "t") + noise)
+
+
+@contextlib.contextmanager
+def refused(code):
+    """One of our errors, by its code. Gives a dict that then holds the message's fields."""
+    fields = {}
+    with pytest.raises(ols.OlsError) as caught:
+        yield fields
+    assert caught.value.message.code == code, caught.value
+    fields.update(caught.value.message.fields, text=str(caught.value))

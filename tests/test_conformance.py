@@ -46,7 +46,7 @@ def levels(names, codes=THIRD, gaps=False):
 
 LONG = [10**18 + code for code in range(12)]
 DOTTED = ["1.1", "1.10", "01"]
-DOSES = ["0.1", "0.35", "0.5"]
+DOSES = ["0.15", "0.35", "0.57"]
 FACTOR, CLUSTERED = ("y ~ x + C(v)", {}), ("y ~ x", {"cluster": "v"})
 # The column, its plain twin, and the models that use it.
 COLUMNS = {
@@ -95,7 +95,7 @@ COLUMNS = {
     "decimals": (
         pa.array(picked(list(map(decimal.Decimal, DOSES)), gaps=True), pa.decimal128(9, 2)),
         np.array(picked(list(map(float, DOSES)), gaps=True), float),
-        [FACTOR, ("y ~ v", {"subset": {"v": [0.35, 0.5]}})],
+        [FACTOR, ("y ~ v", {"subset": {"v": [0.35, 0.57]}})],
     ),
     "dates": (
         pa.array(picked(DAYS, gaps=True)),
@@ -159,7 +159,10 @@ def one(write, ending):
 
 
 SOURCES = {
-    "dict": lambda table, _: table.to_pydict(),
+    "dict": lambda table, _: (
+        table.to_pydict()
+        | ({"v": table["v"].to_numpy()} if table["v"].type == pa.float32() else {})
+    ),
     "pandas": lambda table, _: as_pandas(table),
     "pandas of arrow": lambda table, _: table.to_pandas(types_mapper=pd.ArrowDtype),
     "polars": lambda table, _: as_polars(table),

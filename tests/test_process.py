@@ -158,3 +158,94 @@ def test_the_environment_chooses_the_instruction_set_and_threads():
     assert "instruction set: baseline" in shown
     assert "threads: 1" in shown
     assert "no instruction set 'mmx'" in output_of("", 1, OLS_NATIVE_ISA="mmx")
+
+
+@pytest.mark.parametrize("fit", ["ols.fit(X, y, cov='HC3')", "ols.lm('y ~ g', {'y': y, 'g': g})"])
+def test_the_program_ends_while_a_daemon_thread_fits(fit):
+    program = f"""
+        import threading, time
+        X, y, g = rng.normal(size=(50_000, 9)), rng.normal(size=50_000), rng.choice(list("ab"), 50_000)
+        def work():
+            while True:
+                {fit}
+        {fit}
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.1)
+        print("done")
+    """
+    assert output_of(program) == "done"
+
+
+def test_a_file_in_a_forked_child_is_an_error_and_no_hang(tmp_path):
+    (path := tmp_path / "s.csv").write_text("y,x\n1,2\n3,5\n4,4\n")
+    program = f"""
+        ols.lm("y ~ x", {str(path)!r})
+        if (child := os.fork()) == 0:
+            try:
+                ols.lm("y ~ x", {str(path)!r})
+            except ols.OlsError as error:
+                os._exit(7 * ("spawn" in str(error)))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert output_of(program) == "7"
+
+
+def test_a_parquet_file_that_shrinks_while_it_is_read(tmp_path):
+    program = f"""
+        import polars as pl, threading
+        path = {str(tmp_path / "s.parquet")!r}
+        frame = pl.DataFrame(rng.normal(size=(400_000, 2)), ["y", "x"])
+        for delay in range(12):
+            frame.write_parquet(path)
+            (cut := threading.Timer(delay / 2000, os.truncate, [path, 1000])).start()
+            try:
+                ols.lm("y ~ x", path)
+            except ols.DataError:
+                pass
+            cut.join()
+        print("alive")
+    """
+    assert output_of(program) == "alive"
+
+
+@measures_memory
+def test_a_transposed_matrix_is_refused_before_the_sums():
+    program = """
+        X = rng.normal(size=(10, 9999))
+        def fit():
+            try:
+                ols.fit(X, X[:, 0])
+            except ols.DataError as error:
+                assert "transposed" in str(error)
+        print(peak_during(fit))
+    """
+    assert float(output_of(program)) < 50
+
+
+@measures_memory
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_fit_keeps_only_its_own_columns_alive(library):
+    program = f"""
+        import gc, {library}
+        columns = {{f"c{{j}}": rng.normal(size=500_000) for j in range(50)}}
+        fit = ols.lm("c0 ~ c1", frame := {library}.DataFrame(columns))
+        expected = ols.fit(columns["c1"].copy(), columns["c0"].copy()).resid
+        before = megabytes("VmRSS")
+        del frame, columns
+        gc.collect()
+        assert np.allclose(fit.resid, expected)
+        print(before - megabytes("VmRSS"))
+    """
+    assert float(output_of(program)) > (340 if library == "pandas" else 160)
+
+
+@measures_memory
+def test_the_json_of_many_levels_is_small():
+    program = """
+        import scipy.sparse, scipy.stats
+        data = {"y": rng.normal(size=100_000), "x": rng.normal(size=100_000), "g": rng.integers(0, 9000, 100_000)}
+        fit = ols.Dataset(data, categorical=["g"], max_coefficients=10_000).fit("y", ["g", "x"])
+        print(peak_during(fit.to_dict))
+    """
+    assert float(output_of(program)) < 100

@@ -10,7 +10,7 @@ from ..covariance import CovarianceSpec
 from ..model import Options, matrix_spec
 from ..pipeline import fit_model
 from ..result import Fit
-from ..sources import columns_of, is_table, name_of, open_arrays
+from ..sources import columns_of, is_table, library_of, name_of, open_arrays
 from .arguments import drops_missing, flag, read_options
 from .direct import Arrays, direct_fit
 
@@ -33,8 +33,11 @@ def matrix_options(
 def _cluster_vectors(cluster: Any, shape: tuple[int, ...]) -> dict[str, Any]:
     if is_table(cluster):
         parts = columns_of(cluster)
+    elif hasattr(cluster, "columns"):
+        parts = [cluster[key] for key in cluster.columns]
     elif isinstance(cluster, list | tuple) and cluster and np.ndim(cluster[0]) == 1:
-        parts = list(cluster if np.shape(cluster[0]) == shape else np.transpose(cluster))
+        are_vectors = library_of(cluster[0]) == "dask" or np.shape(cluster[0]) == shape
+        parts = list(cluster if are_vectors else np.transpose(cluster))
     elif getattr(cluster, "ndim", 1) == 2:
         parts = list(cluster.T)
     else:

@@ -1,8 +1,11 @@
 """Keeps the accuracy promise for a sandwich, as docs/error-model.md describes."""
 
+import math
+
 import numpy as np
 
 from .. import _core
+from ..errors import message
 from ..solver import SolvedModel, in_extended_precision, turned
 from .spec import Covariance, CovarianceSpec
 
@@ -37,4 +40,13 @@ def _along_its_axes(
     covariance = vcov.with_unknown(along, vcov.estimate(along))
     if covariance.unknown is not None:
         covariance = covariance._replace(unknown=axes @ covariance.unknown @ axes.T)
-    return model, covariance._replace(axes=axes)
+    return model, covariance._replace(axes=axes, notes=covariance.notes + _digits_lost(covariance))
+
+
+def _digits_lost(covariance: Covariance) -> tuple[str, ...]:
+    """Loadings are rounded to float64, which lets a little of a large error into a small one."""
+    if (meat := covariance.meat) is None:
+        return ()
+    variances = meat.diagonal()[meat.diagonal() > _core.variance_floor(meat, True)]
+    spread = math.sqrt(variances.max() / variances.min()) if variances.size else 1
+    return (message("unequal_errors", digits=int(16 - math.log10(spread))),) if spread > 1e7 else ()

@@ -16,7 +16,7 @@ from ..sources import Chunk, Keys
 from ..table import Table
 from .estimates import Estimates
 
-_decimals = np.frompyfunc(decimal.Decimal, 1, 1)
+_decimals: Any = np.frompyfunc(decimal.Decimal, 1, 1)
 _DIGITS = decimal.Context(prec=34, traps=[])
 
 
@@ -57,7 +57,7 @@ def _changed_columns(
     coding, resolved = model.coding, model.stats.resolved
     column, crossed = coding.factors[factor].column, tuple(sorted({*term.own_factors, factor}))
     everyone = np.arange(len(coding.factors[factor].codes))
-    known = {}
+    known: dict[tuple[int, ...], tuple[Any, Any]] = {}
     for picks, target in term.targets.items():
         whole = resolved.monomial(resolved.factor_terms[target][1] if term.own_factors else target)
         rest = apart_from(column, whole)

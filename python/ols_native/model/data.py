@@ -111,8 +111,6 @@ class ModelData:
         if not self.spec.from_matrix:
             options = checked_subset(self.spec.options, stats.matches or {}, stats.moments.rows)
             if options is not self.spec.options:
-                if self.source.one_shot:
-                    raise DataError.of("spellings_in_stream")
                 self.spec = self.spec._replace(options=options)
                 self.forget()
                 return self.summarize(extended)

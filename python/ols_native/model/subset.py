@@ -1,5 +1,6 @@
 """Which of a chunk's rows the user asked for."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,7 +98,10 @@ def _matching(chunk: Chunk, name: str, values: tuple[Any, ...]) -> tuple[Array, 
         )
         return kept, Match(found, False, [])
     keys = chunk.keys(name)
-    codes, match = find_levels(keys, values, _amounts(column, keys))
+    # Among numbers, a text may stand for its number. Among texts it is just itself.
+    are_numbers = chunk.is_spelt or isinstance(column, Readings)
+    alike = [v for v in values if not isinstance(v, Spelt if are_numbers else str)]
+    codes, match = find_levels(keys, values, _amounts(column, keys) if alike else None, alike)
     is_number = (
         isinstance(column, Readings) and not column.titles and not isinstance(column.numbers, str)
     )
@@ -118,16 +122,14 @@ def _amounts(column: Keys | Readings, keys: Keys) -> Array | None:
 
 
 def find_levels(
-    keys: Keys, values: tuple[Any, ...], amounts: Array | None = None
+    keys: Keys, values: tuple[Any, ...], amounts: Array | None = None, alike: Sequence[Any] = ()
 ) -> tuple[list[int], Match]:
+    """The values in `alike` also match the levels whose `amounts` equal them."""
     levels, codes, found = keys.levels, list[int](), {}
+    by_number = set(alike)
     for value, code in zip(values, levels.find(objects(values)).tolist(), strict=True):
         own = {code} - {-1}
-        if (
-            amounts is not None
-            and not isinstance(value, Spelt)
-            and abs(n := number_in(value)) < EXACT_BELOW
-        ):
+        if amounts is not None and value in by_number and abs(n := number_in(value)) < EXACT_BELOW:
             own.update(np.flatnonzero(amounts == n).tolist())
         if own:
             found[value] = frozenset(label_of(levels.values.item(at)) for at in own)
