@@ -164,7 +164,8 @@ def test_the_environment_chooses_the_instruction_set_and_threads():
 def test_the_program_ends_while_a_daemon_thread_fits(fit):
     program = f"""
         import threading, time
-        X, y, g = rng.normal(size=(50_000, 9)), rng.normal(size=50_000), rng.choice(list("ab"), 50_000)
+        X, y = rng.normal(size=(50_000, 9)), rng.normal(size=50_000)
+        g = rng.choice(list("ab"), 50_000)
         def work():
             while True:
                 {fit}
@@ -244,7 +245,8 @@ def test_a_fit_keeps_only_its_own_columns_alive(library):
 def test_the_json_of_many_levels_is_small():
     program = """
         import scipy.sparse, scipy.stats
-        data = {"y": rng.normal(size=100_000), "x": rng.normal(size=100_000), "g": rng.integers(0, 9000, 100_000)}
+        y, x = rng.normal(size=(2, 100_000))
+        data = {"y": y, "x": x, "g": rng.integers(0, 9000, 100_000)}
         fit = ols.Dataset(data, categorical=["g"], max_coefficients=10_000).fit("y", ["g", "x"])
         print(peak_during(fit.to_dict))
     """

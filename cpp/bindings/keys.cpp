@@ -1,5 +1,8 @@
 #include <string>
 
+#include <algorithm>
+#include <span>
+
 #include "bindings/convert.hpp"
 #include "rows/key_index.hpp"
 
@@ -53,6 +56,15 @@ Codes codes_of(const KeyIndex& index, const py::array& keys, const py::function&
 
 py::tuple add(KeyIndex& index, const py::array& keys, const py::function& spell) {
   const Index before = index.size();
+  if (keys.dtype().kind() == 'O') {
+    // Text may spell serial numbers too.
+    index.reserve(keys.size(), keys.size() + 1);
+  } else if (keys.size() > 0) {
+    const auto numbers = keys.cast<py::array_t<std::int64_t, kPacked>>();
+    index.reserve(keys.size(), static_cast<std::uint64_t>(
+                                   std::ranges::max(std::span(numbers.data(), numbers.size()))) +
+                                   1);
+  }
   const Codes codes = codes_of(index, keys, spell, [&](auto key) { return index.add(key); });
   return py::make_tuple(codes, to_array(first_positions(codes.data(), before, index.size())));
 }

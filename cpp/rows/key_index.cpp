@@ -27,12 +27,21 @@ std::int32_t KeyIndex::next_code() {
   return static_cast<std::int32_t>(size_++);
 }
 
+void KeyIndex::reserve(Index count, std::uint64_t end) {
+  constexpr std::uint64_t kMostSparsity = 32;
+  if (size_ == 0 && end <= kMostSparsity * count) direct_ = Storage<std::int32_t>(end);
+}
+
 std::int32_t KeyIndex::add(std::int64_t key) {
+  if (is_direct(key)) {
+    if (direct_[key] == 0) direct_[key] = next_code() + 1;
+    return direct_[key] - 1;
+  }
   Entry& entry = numbers_[place_of(key)];
   if (entry.code >= 0) return entry.code;
   const std::int32_t code = next_code();
   entry = {key, code};
-  if (3 * (size_ - length(texts_)) > 2 * length(numbers_)) {
+  if (3 * ++hashed_ > 2 * length(numbers_)) {
     const Storage<Entry> old = std::exchange(numbers_, Storage<Entry>(std::size_t{1} << ++bits_));
     for (const Entry& each : old) {
       if (each.code >= 0) numbers_[place_of(each.key)] = each;

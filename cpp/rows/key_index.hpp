@@ -25,13 +25,20 @@ class KeyIndex {
   KeyIndex& operator=(KeyIndex&&) = delete;
   ~KeyIndex() = default;
 
+  // For an empty index: about `count` keys are to come, whose whole numbers lie below `end`.
+  void reserve(Index count, std::uint64_t end);
   std::int32_t add(std::int64_t key);
   std::int32_t add(std::string_view key);
   // -1 for a key that was never added.
-  [[nodiscard]] std::int32_t find(std::int64_t key) const { return numbers_[place_of(key)].code; }
+  [[nodiscard]] std::int32_t find(std::int64_t key) const {
+    return is_direct(key) ? direct_[key] - 1 : numbers_[place_of(key)].code;
+  }
   [[nodiscard]] std::int32_t find(std::string_view key) const;
   // A large table misses the cache on every key, unless it is told what comes next.
-  void expect(std::int64_t key) const { __builtin_prefetch(&numbers_[hash(key)]); }
+  void expect(std::int64_t key) const {
+    __builtin_prefetch(is_direct(key) ? static_cast<const void*>(&direct_[key])
+                                      : &numbers_[hash(key)]);
+  }
 
   [[nodiscard]] Index size() const { return size_; }
 
@@ -42,6 +49,9 @@ class KeyIndex {
   };
   static constexpr int kFirstBits = 4;
 
+  [[nodiscard]] bool is_direct(std::int64_t key) const {
+    return static_cast<std::uint64_t>(key) < direct_.size();
+  }
   [[nodiscard]] std::uint64_t hash(std::int64_t key) const {
     const std::uint64_t mixed = static_cast<std::uint64_t>(key) * kOddHash;
     return (mixed ^ (mixed >> 32)) * kOddHash >> (64 - bits_);
@@ -57,6 +67,9 @@ class KeyIndex {
   Index size_ = 0;
   int bits_ = kFirstBits;
   Storage<Entry> numbers_ = Storage<Entry>(std::size_t{1} << kFirstBits);
+  Index hashed_ = 0;
+  // One more than the code of each small number, or zero.
+  Storage<std::int32_t> direct_;
   std::deque<std::string> texts_;
   Encoder encoder_;
   // For each of the encoder's labels.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -48,7 +48,15 @@ def _as_array(values: Sequence[Any] | Array) -> Array:
     return np.array(values, dtype=object if is_text else None)
 
 
-class Table(Rendered):
+if TYPE_CHECKING:
+    _Columns = object
+else:
+    # pandas.DataFrame takes no mapping but a dict. Mapping's methods hide the dict's own.
+    class _Columns(Mapping, dict):
+        __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__
+
+
+class Table(Rendered, _Columns):
     """Named columns of one length. `table["p"]` is an array."""
 
     def __init__(
@@ -78,15 +86,8 @@ class Table(Rendered):
     def __iter__(self) -> Iterator[str]:
         return iter(self._columns)
 
-    def keys(self) -> list[str]:
-        return self.columns
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        """A record for each row, which is how pandas.DataFrame takes a table."""
-        records = np.empty(len(self), [(name, c.dtype) for name, c in self._columns.items()])
-        for name, values in self._columns.items():
-            records[name] = values
-        return records
+    def __contains__(self, column: object) -> bool:
+        return column in self._columns
 
     def __getitem__(self, column: str) -> Array:
         if column in self._unavailable:

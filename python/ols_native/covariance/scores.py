@@ -1,6 +1,7 @@
 """The second pass: sums of products of the scores u = w e x, by row or by group."""
 
 import functools
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from ..basics import Array, Floats, lazy, mapped
 from ..errors import DataError
 from ..model import GroupIndex, ModelChunk, Partition, grouped
 from ..solver import SolvedModel
+from ..sources import KeyIndex
 
 # The most group totals that are held at once. A stream is read again for each such share.
 _MOST_TOTALS_IN_MEMORY = 1 << 21
@@ -39,10 +41,16 @@ def _require_same_rows(model: SolvedModel, used: float) -> None:
 _Pieces = list[tuple[Array, Floats]]
 
 
+def _as_items(rows: Floats) -> Array:
+    return rows.reshape(-1).view(f"V{rows.itemsize * math.prod(rows.shape[1:])}")
+
+
 def _assembled(count: int, pieces: _Pieces) -> Floats:
     totals = np.zeros((count, *pieces[0][1].shape[1:]))
     for groups, sums in pieces:
-        totals[groups] = add_sums(totals.take(groups, axis=0), sums)
+        # As single items, rows are copied several times faster.
+        rows = add_sums(totals.take(groups, axis=0), sums)
+        np.put(_as_items(totals), groups, _as_items(rows))
     return totals
 
 
@@ -71,7 +79,7 @@ class _Members:
         codes, chosen = self.codes(rows), None
         if not (inside := (codes >= share.start) & (codes < share.stop)).all():
             codes = codes[chosen := np.flatnonzero(inside)]
-        own, firsts = _core.encode_items(codes)
+        own, firsts = KeyIndex().add(codes)
         sums = _core.group_totals(solution, rows.batch(chosen), own, len(firsts) or 1, threads)
         return [(codes[firsts] - share.start, sums[: len(firsts)])]
 

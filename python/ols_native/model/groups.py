@@ -14,6 +14,8 @@ from .spec import Uses
 
 # Whole numbers below this serve as their own codes.
 _SMALL = 1 << 14
+# Numbers up to this many times the rows are looked up in a table, and not hashed.
+_DENSE = 32
 
 
 class Grouping(NamedTuple):
@@ -207,6 +209,9 @@ def _key_column(chunk: Chunk, name: str) -> Keys:
             return Keys(values, Levels(np.arange(top + 1)))
         if _SMALL <= top < min(chunk.rows, np.iinfo(values.dtype).max):
             return Keys(values, Levels(np.arange(top + 1))).compacted()
+        if _SMALL <= top < _DENSE * chunk.rows:
+            codes, firsts = KeyIndex().add(values)
+            return Keys(codes, Levels(values[firsts]))
     return chunk.keys(name)
 
 

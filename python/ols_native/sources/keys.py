@@ -192,12 +192,12 @@ def merge_levels(parts: Sequence[Levels]) -> tuple[Levels, list[Array]]:
         parts = [Levels(objects(part.labels())) for part in parts]
     if ordered := _in_declared_order(parts):
         return ordered
-    index = KeyIndex()
-    added = [index.add(part.values) for part in parts]
-    new = [part.values[firsts] for part, (_, firsts) in zip(parts, added, strict=True)]
     # Promoting integers to floats could make two long identifiers equal.
-    values = np.concatenate(new, dtype=None if len({v.dtype for v in new}) == 1 else object)
-    return Levels(values, False, titles or None), [codes for codes, _ in added]
+    dtype = None if len({part.values.dtype for part in parts}) == 1 else object
+    values = np.concatenate([part.values for part in parts], dtype=dtype)
+    joint, firsts = KeyIndex().add(values)
+    ends = np.cumsum([len(part) for part in parts[:-1]], dtype=int)
+    return Levels(values[firsts], False, titles or None), np.split(joint, ends)
 
 
 class Keys(NamedTuple):
