@@ -14,11 +14,9 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("road", ["file", "read then fit"])
 @pytest.mark.parametrize("times", [1, 10])
 @pytest.mark.parametrize("case", CASES)
-def test_growth(benchmark, tmp_path, case, times, road):
-    """The target for a file is at most three times reading it and fitting in memory."""
+def test_growth(timed, tmp_path, case, times):
     rows, keys, files, formula, options = CASES[case](times)
     rng = np.random.default_rng(0)
     y, x = rng.standard_normal((2, rows))
@@ -27,9 +25,11 @@ def test_growth(benchmark, tmp_path, case, times, road):
         part.write_parquet(tmp_path / f"{at:03}.parquet")
     path = tmp_path / "*.parquet"
 
-    def fit():
-        return ols.lm(formula, path if road == "file" else pl.read_parquet(path), **options)
-
-    np.testing.assert_allclose(fit().bse, ols.lm(formula, data, **options).bse, rtol=1e-10)
-    benchmark.group = f"growth of {case}"
-    benchmark.pedantic(fit, rounds=5)
+    race = f"{times} times the {case}"
+    timed(race, "ours", lambda: ols.lm(formula, path, **options).bse)
+    timed(
+        race,
+        "polars, then in memory",
+        lambda: ols.lm(formula, pl.read_parquet(path), **options).bse,
+        -3,
+    )

@@ -57,9 +57,7 @@ def within_one_row(model: SolvedModel) -> tuple[Floats | None, list[str]]:
 
 
 def _confined_cells(model: SolvedModel, unknown: Floats) -> list[str]:
-    found = [
-        (t, cell, column) for t, cell, column, _ in model.coding.cells_with_rows(model.moments)
-    ]
+    found = list(model.coding.cells_with_rows(model.moments))
     coordinates = model.coordinates([column for *_, column in found]) if found else unknown[:0]
     inside = np.vecdot(model.qr.product(coordinates, unknown), coordinates)
     flags = inside > (1 - 1e-9) * np.vecdot(coordinates, coordinates)

@@ -47,7 +47,8 @@ def _term_test(
             or np.isnan(estimates.standard_errors()[kept]).any()
         ):
             return estimates.untestable(len(kept))
-    if not absent and not term.own_factors and not _aliased_with_a_factor(model, term):
+    is_as_coded = not term.own_factors or (model.coding.intercept and term.is_main_factor)
+    if is_as_coded and not absent and not _aliased_with_a_factor(model, term):
         return estimates.test(model.qr.hypothesis(kept))
     return estimates.test(added_by(model, term, absent, keeps_constant=True))
 

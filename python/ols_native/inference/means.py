@@ -2,8 +2,8 @@
 
 import decimal
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,14 +50,21 @@ def _means_by_cell(
     return np.full(shape, decimal.Decimal("NaN"))
 
 
-def _changed_columns(
+class _Entries(NamedTuple):
+    """Of the average rows: each value is `high` + `low`."""
+
+    levels: Array
+    columns: Array
+    high: Floats
+    low: Floats
+
+
+def _changed_means(
     model: SolvedModel, factor: int, term: ModelTerm
-) -> Iterator[tuple[int, Any, Any]]:
-    """For each of a term's columns that the factor affects: some levels, and its mean for each."""
-    coding, resolved = model.coding, model.stats.resolved
-    column, crossed = coding.factors[factor].column, tuple(sorted({*term.own_factors, factor}))
-    everyone = np.arange(len(coding.factors[factor].codes))
-    known: dict[tuple[int, ...], tuple[Any, Any]] = {}
+) -> dict[tuple[int, ...], tuple[Any, Any]]:
+    """For each product that the factor affects: its own part by level, and the rest's means."""
+    resolved, column = model.stats.resolved, model.coding.factors[factor].column
+    crossed, known = tuple(sorted({*term.own_factors, factor})), {}
     for picks, target in term.targets.items():
         whole = resolved.monomial(resolved.factor_terms[target][1] if term.own_factors else target)
         rest = apart_from(column, whole)
@@ -71,59 +78,58 @@ def _changed_columns(
             1 if is_alone else _means_by_cell(model, crossed, rest).sum(axis=crossed.index(factor))
         )
         known[picks] = _decimals(values), np.asarray(means, dtype=object)
-    for j, cell in enumerate(term.cells if known else (), term.start):
-        places = dict(zip(term.factors, cell, strict=True))
-        if found := known.get(tuple(at for at, f in zip(cell, term.factors, strict=True) if f < 0)):
-            mean = found[1][tuple(coding.index.codes[f][places[f]] for f in crossed if f != factor)]
-            levels = places.get(factor, everyone)
-            yield j, levels, found[0][levels] * mean
+    return known
 
 
-def _split(values: Any) -> tuple[Any, Any]:
-    high = np.array(values, dtype=float)
-    with decimal.localcontext(_DIGITS), np.errstate(invalid="ignore"):
-        return high, np.array(values - _decimals(high), dtype=float)
+def _changed_entries(model: SolvedModel, factor: int, term: ModelTerm) -> _Entries:
+    if term.factors == (factor,):
+        ones = np.ones(len(term.cells))
+        return _Entries(
+            np.array(term.cells, int).ravel(), term.start + np.arange(len(ones)), ones, 0 * ones
+        )
+    codes, others = model.coding.index.codes, sorted({*term.own_factors} - {factor})
+    found = []
+    with decimal.localcontext(_DIGITS):
+        known = _changed_means(model, factor, term)
+        for j, cell in enumerate(term.cells, term.start):
+            picks = tuple(at for at, f in zip(cell, term.factors, strict=True) if f < 0)
+            if picks in known:
+                (values, means), places = known[picks], dict(zip(term.factors, cell, strict=True))
+                mean = means[tuple(codes[f][places[f]] for f in others)]
+                for level in [places[factor]] if factor in places else range(len(values)):
+                    high = float(value := values[level] * mean)
+                    found.append((level, j, high, float(value - decimal.Decimal(high))))
+    levels, columns, highs, lows = np.array(found).reshape(-1, 4).T
+    return _Entries(levels.astype(int), columns.astype(int), highs, lows)
 
 
 class AverageRows:
     """For each level, the mean row of the model matrix if everybody had that level."""
 
     def __init__(self, model: SolvedModel, factor: int) -> None:
-        self.count = len(model.coding.factors[factor].codes)
-        with decimal.localcontext(_DIGITS):
-            self._actual = _means(model, model.coding.columns)
-            self._changes = [
-                c for term in model.coding.terms for c in _changed_columns(model, factor, term)
-            ]
+        coding, column = model.coding, model.coding.factors[factor].column
+        self._shape = len(coding.factors[factor].codes), len(coding.columns)
+        terms = [t for t in coding.terms if any(column in columns_in(v) for v in t.variables)]
+        parts = (_changed_entries(model, factor, term) for term in terms)
+        self._changed = _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+        self._actual = model.moments.means(coding.columns), model.moments.low_means(coding.columns)
+        for half in self._actual:
+            half[self._changed.columns] = 0
 
     def dense(self) -> tuple[Floats, Floats]:
         """In float64, and what that leaves over."""
-        high, low = (np.tile(part, (self.count, 1)) for part in _split(self._actual))
-        for j, levels, means in self._changes:
-            high[:, j] = low[:, j] = 0
-            high[levels, j], low[levels, j] = _split(means)
+        (levels, columns, *values), count = self._changed, self._shape[0]
+        high, low = (half[None].repeat(count, axis=0) for half in self._actual)
+        high[levels, columns], low[levels, columns] = values
         return high, low
 
     def sparse(self) -> Any:
         from scipy.sparse import csr_array
 
-        unchanged = np.setdiff1d(np.arange(len(self._actual)), [j for j, _, _ in self._changes])
-        entries = [
-            (j, np.atleast_1d(levels), np.array(means, dtype=float, ndmin=1))
-            for j, levels, means in self._changes
-        ]
-        rows: list[Array] = [
-            np.repeat(np.arange(self.count), len(unchanged)),
-            *(e[1] for e in entries),
-        ]
-        columns = [
-            np.tile(unchanged, self.count),
-            np.repeat([e[0] for e in entries], [len(e[1]) for e in entries]).astype(int),
-        ]
-        values = np.concatenate([self._actual.astype(float)[columns[0]], *(e[2] for e in entries)])
-        return csr_array(
-            (values, (np.concatenate(rows), np.concatenate(columns))),
-            (self.count, len(self._actual)),
+        levels, columns, values, _ = self._changed
+        everyone = csr_array(np.ones((self._shape[0], 1)))
+        return csr_array((values, (levels, columns)), self._shape) + everyone @ csr_array(
+            self._actual[0][None]
         )
 
 

@@ -164,20 +164,21 @@ class Coding:
         return None if columns == self.columns else replace(self, terms=terms, columns=columns)
 
     def cells_with_rows(
-        self, moments: _core.CrossMoments
-    ) -> Iterator[tuple[ModelTerm, Cell, int, int]]:
-        """Of every term with a factor, coded or not: each with its column and its rows."""
-        for term in self.terms:
-            cells = self.index.all_cells(term) if term.own_factors else []
-            counts = (
-                {t: moments.cell_counts(t).tolist() for t in term.targets.values()} if cells else {}
-            )
-            for cell, column in zip(cells, self.index.columns_of(term, cells), strict=True):
-                target = term.targets[
-                    tuple(at for at, f in zip(cell, term.factors, strict=True) if f < 0)
-                ]
-                if rows := counts[target][column - self.index.starts[target]]:
-                    yield term, cell, column, round(rows)
+        self, moments: _core.CrossMoments, below: float = math.inf
+    ) -> Iterator[tuple[ModelTerm, Cell, int]]:
+        """Coded or not, each with its column. Only those with fewer rows than `below`."""
+        for term in (term for term in self.terms if term.own_factors):
+            wanted = set()
+            for target in term.targets.values():
+                counts = moments.cell_counts(target)
+                wanted.update(
+                    (
+                        self.index.starts[target] + np.flatnonzero((counts > 0) & (counts < below))
+                    ).tolist()
+                )
+            cells = self.index.all_cells(term) if wanted else []
+            pairs = zip(cells, self.index.columns_of(term, cells), strict=True)
+            yield from ((term, cell, column) for cell, column in pairs if column in wanted)
 
     def empty_cells(self, moments: _core.CrossMoments) -> Iterator[tuple[ModelTerm, Cell]]:
         for term in self.terms:

@@ -1,6 +1,7 @@
 """Leaves out of the JSON every number that needs a cell of very few respondents."""
 
 import functools
+import math
 import operator
 from typing import Any
 
@@ -31,9 +32,11 @@ def _rare_flags(model: SolvedModel, least: int) -> list[tuple[int, bool]]:
     for (j, column), mean, deviation in zip(
         direct, moments.means(columns), moments.standard_deviations(columns), strict=True
     ):
-        if deviation > 0 and np.isclose(deviation**2, mean * (1 - mean), 1e-6, 0):
+        if deviation > 0 and math.isclose(deviation**2, mean * (1 - mean), rel_tol=1e-6):
             ones = round(mean * moments.used)
-            if model.options.weights is not None and model.data is not None:
+            # Weights hide the count. One respondent is taken to weigh at most a thousand others.
+            is_doubtful = min(ones, moments.used - ones) < 1000 * least
+            if is_doubtful and model.options.weights is not None and model.data is not None:
                 ones = model.map_reduce(functools.partial(_ones, column - 1), operator.add)
             if min(ones, moments.used - ones) < least:
                 found.append((j, ones < least))
@@ -46,11 +49,11 @@ def _dependence(model: SolvedModel, least: int) -> tuple[Floats, list[str]]:
     A number needs a small cell just if it moves with them.
     """
     coding, kept = model.coding, model.qr.kept
-    small = [each for each in coding.cells_with_rows(model.moments) if each[3] < least]
+    small = list(coding.cells_with_rows(model.moments, least))
     moves, others = np.zeros(len(coding.columns)), []
     position = {column: j for j, column in enumerate(coding.columns) if kept[j]}
     amounts = iter(1 + np.sqrt(np.arange(2, len(small) + len(moves) + 2)) * np.pi % 1)
-    for term, _, column, _ in small:
+    for term, _, column in small:
         if column in position:
             moves[position[column]] += next(amounts)
         elif term.is_main_factor and coding.intercept and kept[term.span].all():
@@ -67,7 +70,7 @@ def _dependence(model: SolvedModel, least: int) -> tuple[Floats, list[str]]:
         more = model.qr.sparse_inverse @ effects
         sizes = np.sqrt(model.solution.inverse_diagonal) * np.linalg.norm(effects)
         moves += np.where(np.abs(more) > _NOTHING * sizes, more, 0)
-    names = [coding.name_of(term, cell) for term, cell, _, _ in small]
+    names = [coding.name_of(term, cell) for term, cell, _ in small]
     return moves, names + [coding.names[j] for j, _ in flags]
 
 
