@@ -14,9 +14,10 @@ CASES = {
 }
 
 
+@pytest.mark.parametrize("who", ["ours", "polars, then in memory"])
 @pytest.mark.parametrize("times", [1, 10])
 @pytest.mark.parametrize("case", CASES)
-def test_growth(timed, tmp_path, case, times):
+def test_growth(timed, tmp_path, case, times, who):
     rows, keys, files, formula, options = CASES[case](times)
     rng = np.random.default_rng(0)
     y, x = rng.standard_normal((2, rows))
@@ -25,11 +26,7 @@ def test_growth(timed, tmp_path, case, times):
         part.write_parquet(tmp_path / f"{at:03}.parquet")
     path = tmp_path / "*.parquet"
 
-    race = f"{times} times the {case}"
-    timed(race, "ours", lambda: ols.lm(formula, path, **options).bse)
-    timed(
-        race,
-        "polars, then in memory",
-        lambda: ols.lm(formula, pl.read_parquet(path), **options).bse,
-        -3,
-    )
+    def fit():
+        return ols.lm(formula, path if who == "ours" else pl.read_parquet(path), **options).bse
+
+    timed(f"{times} times the {case}", who, fit, None if who == "ours" else -3)
