@@ -73,3 +73,8 @@ def read_only(array: Array) -> Array:
 def ratio(top: Any, bottom: Any) -> Any:
     """A quotient that is NaN unless the divisor is positive."""
     return top / np.where(np.greater(bottom, 0), bottom, np.nan)
+
+
+def has_doubled(before: int, after: int) -> bool:
+    """Whether a count has passed a power of two. Work done only then stays linear in all."""
+    return after.bit_length() > before.bit_length()

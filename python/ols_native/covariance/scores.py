@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from ..basics import Array, Floats, lazy, mapped
+from ..basics import Array, Floats, has_doubled, lazy, mapped
 from ..errors import DataError
 from ..model import GroupIndex, ModelChunk, Partition, grouped
 from ..solver import SolvedModel
@@ -56,7 +56,7 @@ def _assembled(count: int, pieces: _Pieces) -> Floats:
 
 def _add_pieces(count: int, a: _Pieces, b: _Pieces) -> _Pieces:
     """They are assembled only once they outgrow the result, which keeps the time linear."""
-    if sum(len(groups) for groups, _ in a + b) <= 2 * count:
+    if not has_doubled(len(a), len(a) + len(b)) or sum(len(ids) for ids, _ in a + b) <= count:
         return a + b
     return [(np.arange(count), _assembled(count, a + b))]
 

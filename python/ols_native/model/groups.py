@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .. import _core
-from ..basics import Array, Floats, Memo, lazy
+from ..basics import Array, Floats, Memo, has_doubled, lazy
 from ..errors import DataError
 from ..sources import Chunk, KeyIndex, Keys, Levels, Roles, Source, concatenated, looked_up
 from .spec import Uses
@@ -157,7 +157,8 @@ def merge_groups(parts: Sequence[GroupIndex]) -> GroupIndex:
 def add_groups(a: tuple[GroupIndex, ...], b: tuple[GroupIndex, ...]) -> tuple[GroupIndex, ...]:
     """Parts are merged only when they outgrow the first, which keeps the total time linear."""
     parts = a + b
-    return (merge_groups(parts),) if parts and sum(map(len, parts)) > 4 * len(parts[0]) else parts
+    is_due = has_doubled(len(a), len(parts)) and sum(map(len, parts)) > 4 * len(parts[0])
+    return (merge_groups(parts),) if is_due else parts
 
 
 def constant_within(groups: Partition, values: Array, name: str) -> Floats:

@@ -17,6 +17,22 @@ from ..stored import Stored
 from ..tables import BATCH_ROWS
 from .reader import Part, Reader
 
+_FEW_ROWS = 20_000
+_SMALL_DICTIONARY_BYTES = 1 << 15
+
+
+def _with_small_dictionaries(metadata: Any) -> set[str]:
+    """The columns that are quicker to read as codes than as text, going by the first row group."""
+    if not metadata.num_row_groups:
+        return set()
+    chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
+    return {
+        chunk.path_in_schema
+        for chunk in chunks
+        if chunk.has_dictionary_page
+        and chunk.data_page_offset - chunk.dictionary_page_offset < _SMALL_DICTIONARY_BYTES
+    }
+
 
 class Parquet(Reader):
     @contextlib.contextmanager
@@ -36,12 +52,17 @@ class Parquet(Reader):
         described = (schema.pandas_metadata or {}).get("columns", ())
         # In memory, the order of pandas' categories counts even if they are not called ordered.
         self._declared = {c["field_name"] for c in described if c["pandas_type"] == "categorical"}
+        texts = {f.name for f in schema if str(f.type) in ("string", "large_string", "string_view")}
+        self._few_texts = texts and texts & _with_small_dictionaries(self._metadata)
 
     def parts(self, positions: Mapping[str, int], roles: Roles) -> Iterator[Part]:
         stored = {name: self.header[at] for name, at in positions.items()}
         columns, total, first = sorted({*stored.values()}), self._metadata.num_rows, 0
-        with self._opened(metadata=self._metadata) as file:
-            for batch in file.iter_batches(BATCH_ROWS, columns=columns):
+        coded = [name for name in columns if name in self._few_texts]
+        with self._opened(metadata=self._metadata, read_dictionary=coded) as file:
+            for batch in file.iter_batches(
+                BATCH_ROWS, columns=columns, use_threads=total > _FEW_ROWS
+            ):
                 fetch = functools.partial(self._fetch, batch, stored)
                 yield Part(len(batch), fetch, first + 1, (first + len(batch)) / max(total, 1))
                 first += len(batch)
