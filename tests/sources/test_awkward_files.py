@@ -37,7 +37,7 @@ def test_lists_of_options_are_not_decimals(saved, sep, plain_rows, batching):
     path = saved(text(["1"] * plain_rows + ["1", "2", "1,2", "1,3"] * 20, sep))
     with refused("ambiguous_list"):
         ols.lm("y ~ x", path)
-    assert ols.lm("y ~ C(x)", path).rank == 4
+    assert ols.lm("y ~ C(x)", path).rank == ols.Dataset(path).lm("y ~ C(x)").rank == 4
     assert ols.lm("y ~ x", ols.scan(path, decimal=",")).rank == 2
 
 
@@ -53,6 +53,13 @@ def test_a_mark_means_the_same_wherever_it_stands(saved, at, batching):
     assert mean(first="1,250", later="0.5") == pytest.approx(1250.5)
     assert mean(first="1,250", later="0,5") == pytest.approx(1.75)
     assert mean(first="1.250") == pytest.approx(1.25)
+
+
+def test_codes_that_are_mostly_numbers_serve_a_dataset_as_keys(saved, batching):
+    path = saved(text([*map(str, range(9))] * 70 + ["9b"] * 70))
+    assert ols.Dataset(path, design=ols.Design(None, psu="x")).fit("y").df_test == 9
+    with refused("text_among_numbers"):
+        ols.Dataset(path).fit("y", ["x"])
 
 
 def test_text_in_a_workbook_follows_the_decimal_mark(tmp_path):

@@ -4,7 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ols_native.sources.keys import KeyIndex, Levels, merge_levels, objects
+from ols_native.sources.key_index import KeyIndex
+from ols_native.sources.levels import Levels, merge_levels
+from ols_native.sources.spelling import objects
 
 KEYS = st.one_of(
     st.integers(-3, 3),

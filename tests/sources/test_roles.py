@@ -54,6 +54,12 @@ def test_a_key_is_never_a_float(held):
     assert pickle.loads(pickle.dumps(ols.Dataset(data))).lm("y ~ C(g)").rank == 100
 
 
+def test_a_code_never_matches_its_neighbour_in_single_precision():
+    fit = ols.lm("y ~ C(g)", {"y": Y, "g": np.resize([1.0, 123456792.0], 600)})
+    with refused("new_level"):
+        fit.predict({"g": [123456789.0]})
+
+
 def test_keys_that_arrive_rounded_are_refused():
     for codes in (1e18 + np.arange(600), np.float32(2**24) + np.arange(600, dtype="f4")):
         with refused("rounded_keys"):

@@ -11,7 +11,8 @@ import numpy as np
 from .. import _core
 from ..basics import Array
 from ..errors import DataError, message
-from .keys import Keys, as_days, booleans, concatenated, encoded_text, is_missing, objects, pooled
+from .keys import Keys, booleans, concatenated, encoded_text, pooled
+from .spelling import as_days, is_missing, objects
 from .stored import EXACT_BELOW, Readings, Stored, dates, decimals, exact_keys, with_gaps
 
 

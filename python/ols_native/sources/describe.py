@@ -6,7 +6,8 @@ import numpy as np
 
 from ..errors import DataError, quoted
 from ..table import Table
-from .keys import Keys, Levels, merge_levels
+from .keys import Keys
+from .levels import Levels, merge_levels
 from .roles import Chunk, Roles
 from .source import Source
 

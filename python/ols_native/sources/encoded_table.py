@@ -7,7 +7,8 @@ import numpy as np
 
 from ..basics import Array
 from ..errors import DataError, message
-from .keys import Keys, concatenated, merged_titles
+from .keys import Keys, concatenated
+from .levels import merged_titles
 from .roles import Chunk, Role, Roles
 from .source import OneChunk, Source
 from .stored import Readings, Stored, as_keys, rows_in, titles_of

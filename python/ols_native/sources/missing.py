@@ -9,9 +9,11 @@ import numpy as np
 from ..basics import Array
 from ..errors import DataError, suggestion
 from .derived import Derived
-from .keys import Keys, Levels, Titles, label_of, number_in
+from .keys import Keys
+from .levels import Levels, Titles
 from .roles import Chunk
 from .source import Source
+from .spelling import label_of, number_in
 from .stored import EXACT_BELOW, Readings, Stored, titles_of, with_gaps
 
 # Among the codes, this says that every other value is an answer, however doubtful it looks.

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..basics import Array, Memo, T, mapped
 from ..errors import DataError
-from .keys import Keys, looked_up, objects
+from .keys import Keys, looked_up
+from .spelling import objects
 from .stored import Column, Stored, as_keys, as_term
 
 # A key names a level, cluster or stratum. A term is a number or a key, as its stored type says,

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..basics import Array
 from ..errors import DataError, message
-from .keys import Keys, Titles, encoded, encoded_days, encoded_text, pooled
+from .keys import Keys, encoded, encoded_days, encoded_text, pooled
+from .levels import Titles
 
 # From here up, float64 cannot hold every whole number.
 EXACT_BELOW = 2**53

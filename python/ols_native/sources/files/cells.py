@@ -9,9 +9,10 @@ from typing import Any, Literal
 import polars as pl
 
 from ...errors import DataError, message
-from ..keys import Keys, booleans, encoded_text, number_in, pooled
+from ..keys import Keys, booleans, encoded_text, pooled
 from ..missing import KEEP_OTHERS, without
 from ..roles import Place, Roles
+from ..spelling import number_in
 from ..stored import Readings, Stored
 from .header import tidied
 from .notation import NUMBERS, SHORTEST, marks_that_fit, values_of
@@ -124,6 +125,13 @@ class Cells:
         ):
             column = Readings(len(cells), numbers.to_numpy(), keys)
         return without(column, self.missing.of(name))
+
+    def keys_alone(self, name: str, cells: pl.Series, roles: Roles, error: DataError) -> Stored:
+        """Cells that are not all numbers may still serve a role as keys."""
+        if self.kinds[name] != "number" or not roles.needs_spelling(name):
+            raise DataError(error.message) from None
+        keys = functools.partial(_codes, cells, self._blanks(name))
+        return without(Readings(len(cells), error.message, keys), self.missing.of(name))
 
     def _reread_as_text(self, name: str) -> Reread:
         self.kinds[name] = "text"

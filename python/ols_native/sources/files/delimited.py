@@ -215,20 +215,26 @@ class Delimited(Reader):
 
         def fetch(frame: pl.DataFrame, name: str, place: Place) -> Stored:
             cells, mark = frame[str(positions[name])], decimal
-            if mark == "," and self.cells.kinds[name] == "number" and not self.cells.scan.decimal:
-                self._refuse_lists(name, positions[name])
             if mark is None and has_points and kinds[name] == "number":
                 has_commas = (
                     cells.dtype == pl.String and cells.str.contains(",", literal=True).any()
                 )
                 mark = None if has_commas else "."
             try:
+                if (
+                    mark == ","
+                    and self.cells.kinds[name] == "number"
+                    and not self.cells.scan.decimal
+                ):
+                    self._refuse_lists(name, positions[name])
                 return self.cells.column(name, cells, mark, roles, place)
-            except UnknownMark as doubt:
-                if mark := first_mark_needed(self._all_cells(numeric)):
+            except DataError as error:
+                if isinstance(error, UnknownMark) and (
+                    mark := first_mark_needed(self._all_cells(numeric))
+                ):
                     self._late_mark = mark
                     raise Reread from None
-                raise DataError(doubt.message) from None
+                return self.cells.keys_alone(name, cells, roles, error)
 
         def parse(block: _Block) -> tuple[_Block, pl.DataFrame]:
             # polars reads a dot as a decimal point even when told that the comma is.

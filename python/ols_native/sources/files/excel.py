@@ -115,14 +115,14 @@ class Workbook(Reader):
 
         def fetch(name: str, place: Place) -> Stored:
             at = positions[name]
-            return self._column(
-                text[:, at],
-                numbers[:, at],
-                lambda: self._truths[first:, at].filter(filled),
-                roles,
-                name,
-                place,
-            )
+
+            def truths() -> pl.Series:
+                return self._truths[first:, at].filter(filled)
+
+            try:
+                return self._column(text[:, at], numbers[:, at], truths, roles, name, place)
+            except DataError as error:
+                return self.cells.keys_alone(name, text[:, at], roles, error)
 
         yield Part(text.height, fetch, numbering, 1.0)
 

@@ -11,7 +11,8 @@ import polars as pl
 from ...basics import Array
 from ...errors import DataError, Option, message, require
 from ..columns import read_column
-from ..keys import Keys, Levels, Titles, merged_titles, pooled
+from ..keys import Keys, pooled
+from ..levels import Levels, Titles, merged_titles
 from ..roles import Place, Roles
 from ..stored import Readings, Stored, as_keys
 from .cells import Reread
