@@ -98,11 +98,12 @@ def test_requests_name_only_the_listed_columns():
             survey.fit(**{"response": "y", **request})
 
 
-def test_a_large_factor_needs_a_higher_limit(rng):
+@pytest.mark.parametrize("cov", ["classical", "HC1"])
+def test_a_large_factor_needs_a_higher_limit(cov, rng):
     data = {"y": rng.normal(size=9000), "x": rng.normal(size=9000), "g": np.arange(9000) % 1200}
     with refused("too_many_levels"):
         ols.Dataset(data, categorical=["g"]).fit("y", ["g"])
-    fit = ols.Dataset(data, categorical=["g"], max_coefficients=2000).fit("y", ["x", "g"])
+    fit = ols.Dataset(data, categorical=["g"], max_coefficients=2000).fit("y", ["x", "g"], cov=cov)
     result = fit.to_dict()
     assert result["wald_terms"][1]["f"] == pytest.approx(fit.anova(2)["f"][1], rel=1e-10)
     expected = fit.intervals({"x": [data["x"].mean()] * 3, "g": [0, 1, 2]})

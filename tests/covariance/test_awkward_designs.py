@@ -93,6 +93,15 @@ def test_dummies_for_the_clusters_leave_only_the_slope():
     assert np.isfinite(fit.bse).tolist() == [False, True, False]
 
 
+@pytest.mark.parametrize("share", [0.001, 0.5])
+def test_a_confined_column_among_many_rows(share):
+    data = made_up_survey(60_000).assign(psu=lambda d: d["psu"] % 9)
+    data["flag"] = (data["psu"] == 4) & (data["z"] < data["z"].quantile(share))
+    assert np.isfinite(ols.lm("y ~ c", data, cluster="psu").bse).all()
+    with warns("confined_levels"):
+        assert np.isnan(ols.lm("y ~ c + flag", data, cluster="psu").bse[-1])
+
+
 def test_sigma_is_in_the_responses_units():
     small, large = (ols.lm("y ~ x", DATA.assign(w=DATA["w"] * k), weights="w") for k in (1, 1e4))
     expected = np.sqrt(np.average(small.resid**2, weights=DATA["w"]) * 1200 / 1198)

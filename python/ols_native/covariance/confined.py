@@ -15,10 +15,20 @@ from .scores import as_meat, row_products
 from .spec import Covariance
 
 _GOLDEN = (5**0.5 - 1) / 2
+_SAMPLE_ROWS = 4000
 
 
-def _gram(model: SolvedModel, multipliers: Floats) -> Floats:
-    return as_meat(model, row_products(model, _core.Adjustment.GRAM, multipliers).sums)
+def _gram(model: SolvedModel, multipliers: Floats, step: int = 1) -> Floats:
+    return as_meat(model, row_products(model, _core.Adjustment.GRAM, multipliers, step).sums)
+
+
+def _ruled_out_by_a_sample(model: SolvedModel, multipliers: Floats) -> bool:
+    """What lies within one group does so in any sample too. This saves most fits two passes."""
+    step = model.moments.rows // max(_SAMPLE_ROWS, 50 * model.solution.rank) | 1
+    if step < 8 or not model.readable_data().source.in_memory:
+        return False
+    plain, once, twice = (_gram(model, multipliers**power, step) * step for power in range(3))
+    return bool(np.linalg.eigvalsh(np.block([[plain, once], [once, twice]]))[0] > 1e-6)
 
 
 def within_one_group(
@@ -31,6 +41,8 @@ def within_one_group(
     """
     numbers = np.arange(len(model.stats.groups[0])) if groups is None else groups.codes
     multipliers = 2 * (numbers * _GOLDEN % 1) - 1
+    if _ruled_out_by_a_sample(model, multipliers):
+        return None
     once, twice = (
         _gram(model, multipliers),
         _gram(model, multipliers**2 + (0 if exempt is None else exempt[numbers])),

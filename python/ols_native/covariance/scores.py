@@ -114,12 +114,14 @@ def row_products(
     model: SolvedModel,
     adjustment: _core.Adjustment = _core.Adjustment.NONE,
     multipliers: Floats | None = None,
+    step: int = 1,
 ) -> RowProducts:
-    """The sum of u u' over rows, each times its group's multiplier if there are any."""
+    """The sum of u u' over every `step`th row, each times its group's multiplier if it has one."""
     by_group = None if multipliers is None else (_Members(model.stats.groups[0]), multipliers)
-    summarize = functools.partial(_row_products, model.solution, adjustment, by_group)
+    summarize = functools.partial(_row_products, model.solution, adjustment, by_group, step)
     result = model.map_reduce(summarize, _add_row_products)
-    _require_same_rows(model, result.used)
+    if step == 1:
+        _require_same_rows(model, result.used)
     return result
 
 
@@ -127,11 +129,16 @@ def _row_products(
     solution: _core.Solution,
     adjustment: _core.Adjustment,
     by_group: tuple[_Members, Floats] | None,
+    step: int,
     rows: ModelChunk,
 ) -> RowProducts:
-    coded = None if by_group is None else (by_group[0].codes(rows), by_group[1])
+    coded = None if by_group is None else (by_group[0].codes(rows)[::step], by_group[1])
     sums, used, saturated, fragile = _core.row_products(
-        solution, rows.batch(), adjustment, coded, rows.options.threads
+        solution,
+        rows.batch(None if step == 1 else slice(0, None, step)),
+        adjustment,
+        coded,
+        rows.options.threads,
     )
     return RowProducts(sums, used, list(map(rows.chunk.place.describe, saturated)), fragile)
 

@@ -86,11 +86,14 @@ class Estimates:
         return estimates * unit, errors * unit
 
     def combine_sparse(self, weights: Any) -> tuple[Floats, Floats]:
-        """The same in little memory, for classical errors and a model of full rank."""
+        """The same in little memory, for a large model of full rank."""
         qr = self.model.qr
         units = qr.in_coefficient_units(np.ones(len(self.params))) / self.model.response_unit
         loadings = weights.multiply(units).tocsr() @ qr.sparse_inverse
-        errors = np.sqrt(self.model.scaled_variance * loadings.power(2).sum(axis=1))
+        if self.covariance.meat is None:
+            errors = np.sqrt(self.model.scaled_variance * loadings.power(2).sum(axis=1))
+        else:
+            errors = self._errors_of(loadings.toarray())
         return weights @ self.params, errors * self.model.response_unit
 
     def untestable(self, count: int) -> tuple[float, int, float]:
@@ -127,7 +130,7 @@ class Estimates:
             count = solution.rank - solution.spans_constant
             return float(ratio(solution.ess, count * model.scaled_variance)), count, model.df_resid
         count, unknown = solution.rank - solution.spans_constant, self.covariance.unknown
-        if count > self.covariance.most_rank + 1 or (
+        if (qr.is_large and count > self.covariance.most_rank) or (
             unknown is not None and np.trace(unknown) > 1.5
         ):
             return self.untestable(count)

@@ -135,7 +135,7 @@ class AverageRows:
 
 def _estimated(estimates: Estimates, rows: AverageRows) -> tuple[Floats, Floats]:
     model = estimates.model
-    if model.qr.is_large and model.solution.is_full_rank and estimates.covariance.meat is None:
+    if model.qr.is_large and model.solution.is_full_rank:
         return estimates.combine_sparse(rows.sparse())
     high, low = rows.dense()
     known = np.where(np.isfinite(high).all(axis=1), 1, np.nan)
