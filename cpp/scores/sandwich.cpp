@@ -92,11 +92,10 @@ class ProductsSink {
     return job_.second.batch.weight_rule == WeightRule::whole;
   }
 
-  void adjust(const Tile& tile, Values forms, const double* given, double* weights) {
-    const Index rows = tile.rows();
+  // 1 - h for each row.
+  double* complements(Index rows, Values forms, const double* given) {
     double* rest = scratch_[1].hi;
-    const bool polished = job_.second.solution.polished;
-    if (polished) {
+    if (job_.second.solution.polished) {
       for (Index row = 0; row < rows; ++row) {
         const DoubleDouble weight{frequency() ? 1 : given[row]};
         rest[row] = (DoubleDouble{1} - weight * DoubleDouble{forms.hi[row], forms.lo[row]}).hi;
@@ -106,7 +105,13 @@ class ProductsSink {
     } else {
       for (Index row = 0; row < rows; ++row) rest[row] = 1 - given[row] * forms.hi[row];
     }
-    const double least = polished ? kSaturatedWhenPolished : kSaturated;
+    return rest;
+  }
+
+  void adjust(const Tile& tile, Values forms, const double* given, double* weights) {
+    const Index rows = tile.rows();
+    double* rest = complements(rows, forms, given);
+    const double least = job_.second.solution.polished ? kSaturatedWhenPolished : kSaturated;
     const auto saturated = [=](double value) { return !(value >= least); };
     const bool any =
         std::count_if(rest, rest + rows, [](double v) { return !(v >= kFragile); }) > 0;

@@ -30,7 +30,20 @@ def estimates(result):
 
 @pytest.mark.filterwarnings("ignore:Aliased")
 @pytest.mark.parametrize(
-    "formula", ["a + b + x", "0 + a", "a * b", "b + a:b", "flag + b", "I(1 - flag) + x"]
+    "formula",
+    [
+        "a + b + x",
+        "0 + a",
+        "a * b",
+        "b + a:b",
+        "flag + b",
+        "I(1 - flag) + x",
+        "I(flag + 1)",
+        "b:flag",
+        "b * flag",
+        "scale(flag) + b",
+        "x + flag:z",
+    ],
 )
 @pytest.mark.parametrize("level", ["first", "z"])
 def test_nothing_shown_moves_with_one_persons_answer(formula, level):
@@ -55,6 +68,27 @@ def test_the_rest_is_kept():
             )
         assert shown["factors"][0]["levels"][:3] == whole["factors"][0]["levels"][:3]
     assert ols.Dataset(data, min_n=4).fit("y", ["a", "x"]).to_dict() == whole
+
+
+def test_a_calculated_response_and_its_constants_are_withheld():
+    survey = ols.Dataset(with_rare("z", 2))
+    fit = pickle.loads(pickle.dumps(survey.lm("I(y * flag) ~ 1")))
+    assert fit.to_dict()["coefficients"][0]["estimate"] is None
+    assert survey.lm("center(y) ~ a").to_dict()["constants"] == {"center(y)": {"mean": None}}
+
+
+@pytest.mark.filterwarnings("ignore:Only one level")
+def test_the_levels_of_a_tiny_subset_are_its_answers():
+    result = ols.Dataset(with_rare("secret", 3)).fit("y", ["a"], subset={"flag": 1}).to_dict()
+    assert "secret" not in json.dumps(result)
+
+
+def test_numbers_beyond_float64_in_a_request():
+    assert ols.Dataset(DATA).fit("y", na_values=[10**400]).nobs == 800
+    with refused("too_few_rows"):
+        ols.Dataset(DATA).fit("y", subset={"x": 10**400})
+    with pytest.raises(TypeError):
+        ols.Dataset(DATA).fit("y", subset={"x": {"min": 10**400}})
 
 
 def test_a_subset_of_few_respondents_shows_nothing():

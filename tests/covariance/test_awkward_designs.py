@@ -59,6 +59,8 @@ def test_paired_jackknife_by_pattern():
         ols.lm("y ~ 1", flagged, design=ols.ReplicateDesign("w", "REPWTP*", "jk2"))
     better = ols.ReplicateDesign("w", error["better"], "jk2")
     assert_same_fit(ols.Dataset(flagged, design=better, columns=["y"]).fit("y"), fit)
+    with refused("replicate_is_main"):
+        ols.lm("y ~ 1", data.assign(REPWTP0=data["w"]), design=better)
     with refused("stray_replicate"):
         ols.lm("y ~ 1", data.assign(REPWTP99=0.01), design=better)
 
@@ -100,6 +102,12 @@ def test_a_confined_column_among_many_rows(share):
     assert np.isfinite(ols.lm("y ~ c", data, cluster="psu").bse).all()
     with warns("confined_levels"):
         assert np.isnan(ols.lm("y ~ c + flag", data, cluster="psu").bse[-1])
+
+
+def test_one_treated_cluster_among_two_ways():
+    with warns("confined_columns"):
+        fit = ols.lm("y ~ I(stratum == 0)", DATA, cluster=["stratum", "c"])
+    assert np.isnan(fit.bse).tolist() == [False, True]
 
 
 def test_sigma_is_in_the_responses_units():

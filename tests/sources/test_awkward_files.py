@@ -55,6 +55,12 @@ def test_a_mark_means_the_same_wherever_it_stands(saved, at, batching):
     assert mean(first="1.250") == pytest.approx(1.25)
 
 
+@pytest.mark.parametrize("lists", [["2,1", "3,1"], ["0,2", "1,3"]])
+def test_lists_in_any_order(saved, lists):
+    with refused("ambiguous_list"):
+        ols.lm("y ~ x", saved(text([*"0123", *lists])))
+
+
 def test_codes_that_are_mostly_numbers_serve_a_dataset_as_keys(saved, batching):
     path = saved(text([*map(str, range(9))] * 70 + ["9b"] * 70))
     assert ols.Dataset(path, design=ols.Design(None, psu="x")).fit("y").df_test == 9

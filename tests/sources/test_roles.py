@@ -134,12 +134,40 @@ def test_a_code_that_stands_apart_must_be_settled(labelled, answers, titles, bat
         (range(-2, 3), {-2: "a", -1: "b", 0: "c", 1: "d", 2: "e"}),
         ([0, 25, 50, 100], {0: "a", 25: "b", 50: "c", 75: "d", 100: "e"}),
         ([*range(20, 70), 90], {90: "90 or older"}),
+        ([0, 15, 30, 50, 70, 85, 100], {0: "cold", 50: "neutral", 100: "warm"}),
+        ([1, 2, 3, 4, 5, 7], {1: "disagree", 7: "agree"}),
+        ([0, 10, 20, 25, 45], {0: "none"}),
+        ([5, 15, 25, 75, 150], {5: "0-10", 15: "10-20", 25: "20-30", 75: "50-100", 150: "100+"}),
     ],
 )
 def test_the_ends_of_a_scale_are_answers(labelled, codes, titles):
     fit = ols.lm("v ~ x", labelled(v=(codes, titles)))
     assert fit.to_dict()["codings"]["v"].items() <= {(str(c), t) for c, t in titles.items()}
     assert "Coding of v" in pickle.loads(pickle.dumps(fit)).summary()
+
+
+def test_a_non_answer_is_no_weight_range_or_predictor(labelled):
+    path = labelled(v=([*FIVE, 9], FIVE | {9: "Refused"}))
+    fit = ols.lm("y ~ I(v)", labelled("clean.sav", v=([*FIVE], FIVE)))
+    for ask in (
+        lambda: ols.lm("y ~ 1", path, weights="v"),
+        lambda: ols.lm("y ~ 1", path, subset={"v": {"min": 4}}),
+        lambda: fit.predict(path),
+    ):
+        with refused("codes_for_no_answer"):
+            ask()
+    assert ols.lm("y ~ 1", path, subset={"v": {"min": 4, "max": 5}}).nobs == 200
+
+
+def test_long_codes_in_a_comparison():
+    fit = ols.lm("I(g == 1000000000000000001) ~ 1", {"g": 10**18 + np.arange(600) % 40})
+    assert fit.params[0] == pytest.approx(1 / 40)
+
+
+def test_truth_that_is_spelt_in_two_ways(saved):
+    saved("y,g\n1,True\n2,False\n4,True\n", "a.csv")
+    with refused("two_kinds_of_truth"):
+        ols.lm("y ~ g", saved("y,g\n1,1\n3,0\n5,1\n", "b.csv").with_name("*.csv"))
 
 
 def test_only_what_is_named_is_settled(labelled):

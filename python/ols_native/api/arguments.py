@@ -64,7 +64,7 @@ def _is_number(value: object) -> bool:
     return (
         isinstance(value, numbers.Real | decimal.Decimal)
         and not isinstance(value, bool)
-        and value == value
+        and -1e308 < value < 1e308  # type: ignore[operator]
     )
 
 

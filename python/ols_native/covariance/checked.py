@@ -20,7 +20,9 @@ def checked_covariance(model: SolvedModel, vcov: CovarianceSpec) -> tuple[Solved
     rank = model.solution.rank
     strong, zero = _core.rank_of_meat(model.solution, covariance.meat, model.options.threads)
     if strong == rank and not covariance.fragile:
-        return model, covariance
+        return model, vcov.with_unknown(model, covariance) if vcov.hides_unknown(
+            model
+        ) else covariance
     covariance = vcov.with_unknown(model, covariance)
     unknown = 0 if covariance.unknown is None else round(np.trace(covariance.unknown))
     expected = min(rank - unknown, covariance.most_rank)

@@ -35,6 +35,9 @@ class Clustered(CovarianceSpec):
         df = min(counts) - 1
         return Covariance("cluster", description, meat, df, facts=facts)
 
+    def hides_unknown(self, model: SolvedModel) -> bool:
+        return len(self.grouping.columns) == 2
+
     def with_unknown(self, model: SolvedModel, covariance: Covariance) -> Covariance:
         for name, way in zip(self.grouping.columns, _ways(model), strict=True):
             covariance = marked(

@@ -145,11 +145,10 @@ class Linearized(CovarianceSpec):
         name = f"implied by {', '.join(grouping.constants + grouping.columns)}"
         return Derived(source, functools.partial(_with_weights, name, groups, 1 / fractions)), name
 
-    def with_unknown(self, model: SolvedModel, covariance: Covariance) -> Covariance:
-        has_two_stages = self.sample(model.stats.groups[0]).second is not None
-        return covariance if has_two_stages else self._confined(model, covariance)
+    def hides_unknown(self, model: SolvedModel) -> bool:
+        return self.sample(model.stats.groups[0]).second is not None
 
-    def _confined(self, model: SolvedModel, covariance: Covariance) -> Covariance:
+    def with_unknown(self, model: SolvedModel, covariance: Covariance) -> Covariance:
         strata, psus, first, _ = self.sample(model.stats.groups[0])
         if psus is None:
             return marked(model, covariance, within_one_row(model)[0], "PSU")
@@ -200,8 +199,6 @@ class Linearized(CovarianceSpec):
             f"lonely PSUs: {design.lonely_psu}" * (lonely > 0),
         ]
         description = f"design-based ({', '.join(filter(None, features))})"
-        result = with_design_df(
+        return with_design_df(
             Covariance("linearized", description, meat, facts=facts), design.df, model.solution.rank
         )
-        # A second stage leaves the meat strong where the first has seen nothing.
-        return result if second is None else self._confined(model, result)

@@ -76,6 +76,14 @@ def _refuse_strays(replicates: _core.CrossMoments, names: Sequence[str]) -> None
         raise DataError.of("stray_replicate", name=names[at], mean=means[at], usual=usual)
 
 
+def _refuse_the_main_weight(names: Sequence[str], shifts: Floats) -> None:
+    """Some surveys number the main weight 0, beside replicates from 1."""
+    sizes = np.abs(shifts).sum(axis=1)
+    for name, size in zip(names, sizes, strict=True):
+        if re.search("(?<![0-9])0+$", name) and size < 1e-9 * np.median(sizes):
+            raise DataError.of("replicate_is_main", name=name)
+
+
 def _matching(pattern: str, columns: Sequence[str]) -> list[str]:
     names = [name for name in columns if fnmatch.fnmatchcase(name.casefold(), pattern.casefold())]
     families = [re.sub("[0-9]+", "#", name.casefold()) for name in names]
@@ -135,6 +143,7 @@ class Replicated(CovarianceSpec):
         if (usable := factors > 0).sum() < 2:
             raise DataError.of("too_few_replicates")
         shifts = np.concatenate(parts)[usable]
+        _refuse_the_main_weight(names, np.concatenate(parts))
         if not design.mse:
             shifts -= shifts.mean(axis=0)
         meat = _core.product(shifts.T * factors[usable], shifts, threads)

@@ -48,8 +48,12 @@ class CovarianceSpec(Needs):
     def estimate(self, model: SolvedModel) -> Covariance:
         raise NotImplementedError
 
+    def hides_unknown(self, model: SolvedModel) -> bool:
+        """Whether the meat can be strong in a direction whose variance cannot be estimated."""
+        return False
+
     def with_unknown(self, model: SolvedModel, covariance: Covariance) -> Covariance:
-        """Finds the directions whose variance cannot be estimated. Asked only of a weak meat."""
+        """Finds the directions whose variance cannot be estimated. Asked if the meat is weak."""
         return covariance
 
 

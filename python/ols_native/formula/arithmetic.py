@@ -1,5 +1,6 @@
 """Calculations on columns: which are allowed, and their values."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Protocol
 
@@ -50,6 +51,15 @@ def check_calculation(root: Node, is_term: bool = False) -> None:
 def _compared(node: Node, inputs: Inputs, learnt: Mapping[Node, Any]) -> Any:
     if compared := compared_text(node):
         same = inputs.equals(*compared)
+        return same if node.text == "==" else 1 - same
+    named = {part.kind: part.text for part in node.parts}
+    if (
+        named.keys() == {"column", "number"}
+        and node.text in ("==", "!=")
+        and re.fullmatch("[0-9]{16,}", named["number"])
+    ):
+        # Codes this long are keys, which float64 could confuse.
+        same = inputs.equals(named["column"], named["number"])
         return same if node.text == "==" else 1 - same
     # A column stays as it is stored, so that a float32 of 0.1 equals 0.1.
     sides = (

@@ -9,7 +9,15 @@ import numpy as np
 from .. import _core
 from ..basics import Floats
 from ..errors import DataError, NotAvailableError, suggestion
-from ..model import ModelChunk, Options, read_chunk_like, require_defined, sparse_fitted, uses_of
+from ..model import (
+    ModelChunk,
+    Options,
+    read_chunk_like,
+    refuse_new_non_answers,
+    require_defined,
+    sparse_fitted,
+    uses_of,
+)
 from ..solver import SolvedModel, turned
 from ..sources import Chunk, Roles, Source, library_of, looked_up, matrix_like, open_source
 from ..table import Table
@@ -65,6 +73,9 @@ def _evaluate(model: SolvedModel, roles: Roles, wanted: Wanted, chunk: Chunk) ->
     formula = model.spec.formula._replace(responses=())
     spec = model.spec._replace(formula=formula, options=Options(threads=threads))
     rows = read_chunk_like(spec, roles, stats.resolved, stats.levels, chunk)
+    if not model.from_matrix:
+        amounts = [name for name in roles.columns if name in stats.resolved.amounts]
+        refuse_new_non_answers(chunk, amounts, stats.codebooks or {})
     require_defined(rows.undefined)
     _require_known_levels(model, chunk, roles)
     extra = [] if solution.is_full_rank else [(_core.RowForm.departure(solution), 1.0)]

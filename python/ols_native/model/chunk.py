@@ -43,12 +43,12 @@ class ModelChunk(NamedTuple):
         rules = options.frequency, options.drop_missing
         return _core.Batch(count, numbers, codes, weights, subset, *rules)
 
-    def used_rows(self) -> Array:
+    def used_rows(self, rows: slice | None = None) -> Array:
         """A flag for each row: in the subset, complete, and of nonzero weight."""
         sizes = [len(each) or 1 for each in self.levels]
         layout = _core.ColumnLayout(len(self.resolved.sources), levels=sizes)
         try:
-            return _core.used_rows(layout, self.batch(), self.options.threads)
+            return _core.used_rows(layout, self.batch(rows), self.options.threads)
         except _core.BadValue as bad:
             raise self.explain(bad) from None
 

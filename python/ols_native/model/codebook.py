@@ -73,11 +73,45 @@ def _scale(book: Codebook, codes: list[float]) -> tuple[float, float]:
         reach = 1.5 * step
     else:
         low, high, reach = book.low, book.high, max(1.5, (book.high - book.low) / 10)
+        below, above = [c for c in codes if 0 <= c < low], [c for c in codes if c > high]
+        # The ends of a scale that is labelled at both, and a zero, may lie further out.
+        far = max(2, (high - low) / 2)
+        if below and above and low - below[-1] <= far and above[0] - high <= far:
+            low, high, reach = below[-1], above[0], 1.5
+        elif below == [0] and low <= far and high - low > 10:
+            low = 0
     for code in codes:
         high = code if high < code <= high + reach else high
     for code in reversed(codes):
         low = code if low - reach <= code < low else low
     return low, high
+
+
+def _describes(title: str, code: float) -> bool:
+    """Whether a label such as "90 or older" or "50-100" makes its code an amount."""
+    numbers = [float(n.replace(",", "")) for n in re.findall(r"\d[\d,]*(?:\.\d+)?", title)]
+    if len(numbers) == 1 and re.search(r"\d\s*(\+|or |and |years|$)", title):
+        return numbers[0] <= code <= 2 * numbers[0]
+    return len(numbers) == 2 and numbers[0] < code < numbers[1]
+
+
+def _non_answers(book: Codebook) -> set[float]:
+    return {code for code in book.present if re.search(_NO_ANSWER, book.titles[code].strip())}
+
+
+def _doubt(name: str, book: Codebook, codes: set[float], named: tuple[str, ...]) -> DataError:
+    labels = [book.titles[code].strip() for code in sorted(codes)]
+    coding = [f"{code} {title}" for code, title in book.coding().items()]
+    return DataError.of(
+        "codes_for_no_answer", name=name, labels=labels, coding=coding, advice=[*named, *labels]
+    )
+
+
+def refuse_new_non_answers(chunk: Chunk, names: Collection[str], fitted: Codebooks) -> None:
+    """For rows to predict, which may be too few to show a scale."""
+    for name, book in codebooks_of(chunk, names, None).items():
+        if codes := _non_answers(book) - (fitted[name].anywhere if name in fitted else set()):
+            raise _doubt(name, book, codes, ())
 
 
 def _stand_apart(book: Codebook) -> set[float]:
@@ -88,9 +122,7 @@ def _stand_apart(book: Codebook) -> set[float]:
     is_signed = low == -high or book.low < 0
 
     def is_apart(code: float) -> bool:
-        if re.search(
-            rf"(?<![\d.]){re.escape(label_of(code))}\s*(\+|or |and |years|$)", book.titles[code]
-        ):
+        if _describes(book.titles[code], code):
             return False
         is_sentinel = has_amounts and re.fullmatch(_SENTINEL, label_of(code))
         return bool(is_sentinel) or not low <= code <= high or (code < 0 and not is_signed)
@@ -106,17 +138,9 @@ def check_codebooks(
 ) -> None:
     """`amounts` are the columns used as numbers; the others are compared with a label."""
     for name, book in books.items():
-        doubtful = {
-            code for code in book.present if re.search(_NO_ANSWER, book.titles[code].strip())
-        }
-        doubtful |= _stand_apart(book) if name in amounts else set()
+        doubtful = _non_answers(book) | (_stand_apart(book) if name in amounts else set())
         if doubtful and KEEP_OTHERS not in named(name):
-            labels = [book.titles[code].strip() for code in sorted(doubtful)]
-            coding = [f"{code} {title}" for code, title in book.coding().items()]
-            advice = [*named(name), *labels]
-            raise DataError.of(
-                "codes_for_no_answer", name=name, labels=labels, coding=coding, advice=advice
-            )
+            raise _doubt(name, book, doubtful, named(name))
         is_pair = len(book.anywhere) == 2 and math.isnan(book.low) and book.anywhere != {0, 1}
         if is_pair and (column := Node("column", name)) in formula.responses:
             (first, yes), (second, no) = book.coding().items()

@@ -19,7 +19,7 @@ from ..basics import Array, lazy
 from ..errors import DataError, counted, message, suggestion
 from ..formula import Variables, label
 from ..sources import objects
-from .levels import refuse_numbers_as_text
+from .levels import refuse_numbers_as_text, refuse_two_kinds_of_truth
 from .resolved import Cell, ModelTerm, ResolvedFormula, subsets
 from .spec import ModelSpec
 from .stats import SufficientStats
@@ -201,6 +201,7 @@ def choose_coding(
         raise DataError.of("reference_not_a_factor", name=name, hint=suggestion(name, names))
     factors = settle_factors(stats, reference)
     for node, levels, factor in zip(resolved.factors, stats.levels, factors, strict=True):
+        refuse_two_kinds_of_truth(factor.column, factor.labels)
         if factor.column not in options.categorical and not levels.declared:
             refuse_numbers_as_text(node, levels.only(sorted(factor.codes)))
     coding = treatment_coding(stats, factors, chosen)

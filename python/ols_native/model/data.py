@@ -121,7 +121,10 @@ class ModelData:
         resolved = stats.resolved
         if stats.codebooks:
             check_codebooks(
-                stats.codebooks, resolved.amounts, resolved.formula, self.source.missing_codes
+                stats.codebooks,
+                [*resolved.amounts, *self.spec.options.amounts()],
+                resolved.formula,
+                self.source.missing_codes,
             )
         require_defined(stats.undefined)
         for name, match in (stats.compared or {}).items():

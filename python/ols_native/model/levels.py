@@ -38,3 +38,9 @@ def refuse_numbers_as_text(factor: Node, levels: Levels) -> None:
         raise DataError.of(
             "nearly_numeric" if odd else "numbers_as_text", name=factor.text, odd=odd
         )
+
+
+def refuse_two_kinds_of_truth(name: str, labels: Sequence[str]) -> None:
+    spelt = {label.lower() for label in labels} if 2 < len(labels) <= 4 else set()
+    if len(spelt) > 2 and spelt <= {"0", "1", "false", "true"}:
+        raise DataError.of("two_kinds_of_truth", name=name)

@@ -61,6 +61,10 @@ class Options(NamedTuple):
     def observations(self, moments: _core.CrossMoments) -> int:
         return round(moments.weight_sum) if self.frequency else moments.used
 
+    def amounts(self) -> list[str]:
+        """The columns that it uses as numbers."""
+        return [name for name, role in self.uses() if role != "filter"]
+
     def uses(self) -> Uses:
         filters: Uses = tuple(
             (name, "range" if wanted.values is None else "filter") for name, wanted in self.keep

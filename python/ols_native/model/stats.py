@@ -58,7 +58,9 @@ def stats_of(grouping: Grouping | None, extended: bool, rows: ModelChunk) -> Suf
         return stats
     texts = rows.resolved.compared_texts
     compared = {name: find_levels(rows.chunk.keys(name), texts[name])[1] for name in texts}
-    codebooks = codebooks_of(rows.chunk, (*rows.resolved.amounts, *texts), rows.subset)
+    codebooks = codebooks_of(
+        rows.chunk, (*rows.resolved.amounts, *rows.options.amounts(), *texts), rows.subset
+    )
     return (
         stats._replace(codebooks=codebooks, compared=compared) if codebooks or compared else stats
     )

@@ -1,46 +1,18 @@
 """Leaves out of the JSON every number that needs a cell of very few respondents."""
 
-import functools
-import math
-import operator
 from typing import Any
 
 import numpy as np
 
 from ..basics import Floats
 from ..inference.means import AverageRows
-from ..model import ModelChunk
+from ..model import RESPONSE
 from ..solver import SolvedModel
 
 _OF_ESTIMATE = "estimate", "se", "t", "p", "ci_low", "ci_high"
 _OF_TEST = "f", "p"
 # A share below this is rounding.
 _NOTHING = 1e-9
-
-
-def _ones(at: int, rows: ModelChunk) -> int:
-    return int(np.count_nonzero(np.asarray(rows.numbers[at])[rows.used_rows()]))
-
-
-def _rare_flags(model: SolvedModel, least: int) -> list[tuple[int, bool]]:
-    """The coefficients of 0/1 columns that have few ones, or else few zeros."""
-    moments, found = model.moments, []
-    direct = [
-        (j, c) for j, c in enumerate(model.coding.columns) if 0 < c <= model.stats.resolved.direct
-    ]
-    columns = [column for _, column in direct]
-    for (j, column), mean, deviation in zip(
-        direct, moments.means(columns), moments.standard_deviations(columns), strict=True
-    ):
-        if deviation > 0 and math.isclose(deviation**2, mean * (1 - mean), rel_tol=1e-6):
-            ones = round(mean * moments.used)
-            # Weights hide the count. One respondent is taken to weigh at most a thousand others.
-            is_doubtful = min(ones, moments.used - ones) < 1000 * least
-            if is_doubtful and model.options.weights is not None and model.data is not None:
-                ones = model.map_reduce(functools.partial(_ones, column - 1), operator.add)
-            if min(ones, moments.used - ones) < least:
-                found.append((j, ones < least))
-    return found
 
 
 def _dependence(model: SolvedModel, least: int) -> tuple[Floats, list[str]]:
@@ -52,7 +24,7 @@ def _dependence(model: SolvedModel, least: int) -> tuple[Floats, list[str]]:
     small = list(coding.cells_with_rows(model.moments, least))
     moves, others = np.zeros(len(coding.columns)), []
     position = {column: j for j, column in enumerate(coding.columns) if kept[j]}
-    amounts = iter(1 + np.sqrt(np.arange(2, len(small) + len(moves) + 2)) * np.pi % 1)
+    amounts = iter(1 + np.sqrt(np.arange(2, len(small) + 2)) * np.pi % 1)
     for term, _, column in small:
         if column in position:
             moves[position[column]] += next(amounts)
@@ -61,17 +33,21 @@ def _dependence(model: SolvedModel, least: int) -> tuple[Floats, list[str]]:
             moves[term.span] -= amount
         else:
             others.append(column)
-    flags = _rare_flags(model, least)
-    for j, has_few_ones in flags:
-        moves[j] += (amount := next(amounts))
-        moves[0] -= 0 if has_few_ones else amount
+    flags = [(coding.terms[at], is_zero) for at, is_zero in model.rare_terms if at != RESPONSE]
+    for term, is_zero in flags:
+        # Unless the other rows hold 0, the term's margins tell of the few rows too.
+        is_alone = is_zero and not term.own_factors
+        margins = [t for t in coding.terms if term.contains(t) or not coding.intercept]
+        for span in [term.span] if is_alone else [term.span, slice(1), *(t.span for t in margins)]:
+            moves[span] += np.pi * (1 + np.arange(len(moves[span])))
+
     if others:
         effects = np.fromiter(amounts, float, len(others)) @ model.coordinates(others)
         more = model.qr.sparse_inverse @ effects
         sizes = np.sqrt(model.solution.inverse_diagonal) * np.linalg.norm(effects)
         moves += np.where(np.abs(more) > _NOTHING * sizes, more, 0)
     names = [coding.name_of(term, cell) for term, cell, _ in small]
-    return moves, names + [coding.names[j] for j, _ in flags]
+    return moves, names + [term.name for term, _ in flags]
 
 
 def _withhold(entry: dict[str, Any], keys: tuple[str, ...]) -> None:
@@ -81,7 +57,7 @@ def _withhold(entry: dict[str, Any], keys: tuple[str, ...]) -> None:
 def withhold_small_cells(result: dict[str, Any], model: SolvedModel) -> None:
     coding, least = model.coding, model.options.min_n
     moves, cells = _dependence(model, least)
-    everything = model.moments.used < least
+    everything = model.moments.used < least or RESPONSE in dict(model.rare_terms)
     if not cells and not everything:
         return
     needs = (moves != 0) | everything
@@ -89,6 +65,7 @@ def withhold_small_cells(result: dict[str, Any], model: SolvedModel) -> None:
     _withhold(result, ("r2", "adj_r2", *("sigma", "rss", "log_lik", "aic", "bic") * everything))
     _withhold(result["wald_model"], _OF_TEST)
     result["withheld"] = {"min_n": least, "cells": cells}
+    result["constants"] = {call: dict.fromkeys(own) for call, own in result["constants"].items()}
     for entry, is_needed in zip(result["coefficients"], needs, strict=True):
         entry["standardized"] = None
         if is_needed:
@@ -106,3 +83,13 @@ def withhold_small_cells(result: dict[str, Any], model: SolvedModel) -> None:
         for entry, count, is_moved in zip(described["levels"], factor.counts, moved, strict=True):
             if is_moved or everything or count < least:
                 _withhold(entry, (*_OF_ESTIMATE, *["n"] * (count < least)))
+    if model.moments.used < least:
+        _withhold_levels(result)
+
+
+def _withhold_levels(result: dict[str, Any]) -> None:
+    """Among so few respondents, the levels that occur are their answers."""
+    result["coefficients"] = [entry for entry in result["coefficients"] if not entry["levels"]]
+    result["withheld"]["cells"], result["warnings"], result["codings"] = [], [], {}
+    for factor in result["factors"]:
+        factor.update(base=None, levels=[], withheld=True)

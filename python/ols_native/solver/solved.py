@@ -1,5 +1,6 @@
 """A solution with what it came from, and its numbers in the user's units."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,15 @@ import numpy as np
 from .. import _core
 from ..basics import Floats, T, lazy
 from ..errors import NotAvailableError
-from ..model import Coding, ModelChunk, ModelData, ModelSpec, SparseData, SufficientStats
+from ..model import (
+    Coding,
+    ModelChunk,
+    ModelData,
+    ModelSpec,
+    SparseData,
+    SufficientStats,
+    rare_terms,
+)
 from .qr import QRFactors
 
 
@@ -38,6 +47,15 @@ class SolvedModel:
     def map_reduce(self, summarize: Callable[[ModelChunk], T], merge: Callable[[T, T], T]) -> T:
         """Another pass over the rows."""
         return self.readable_data().map_reduce(summarize, merge, self.stats)
+
+    @lazy
+    def rare_terms(self) -> list[tuple[int, bool]]:
+        """For a Dataset's fit, whose rows are one chunk. A pickle keeps the answer."""
+        if self.options.min_n < 2 or self.data is None:
+            return []
+        return self.map_reduce(
+            functools.partial(rare_terms, self.coding, self.options.min_n), list.__add__
+        )
 
     @lazy
     def qr(self) -> QRFactors:

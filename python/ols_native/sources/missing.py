@@ -77,6 +77,7 @@ def flagged(values: Array, codes: Iterable[Any]) -> Array:
     """Which numbers equal any of the codes, at the precision in which they are stored."""
     flags = np.zeros(len(values), bool)
     wanted = {int(c) if str(c).removeprefix("-").isdecimal() else number_in(c) for c in codes}
+    wanted = {number for number in wanted if isinstance(number, float) or abs(number) < 1e308}
     with np.errstate(over="ignore"):
         if len(wanted) > 16:
             return np.isin(

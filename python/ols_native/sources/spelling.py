@@ -24,7 +24,7 @@ def number_in(value: Any) -> float:
     """The number that a level spells, or NaN."""
     try:
         return math.nan if isinstance(value, str) and "_" in value else float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return math.nan
 
 

@@ -58,6 +58,7 @@ def reduced_fit(
         subset=[(name, w.plain()) for name, w in spec.options.keep],
         missing_codes=tuple(spec.options.missing_codes),
         has_names=spec.has_names,
+        rare_terms=model.rare_terms,
         codebooks=[
             (name, [(code, book.titles[code]) for code in sorted(book.anywhere)])
             for name, book in (stats.codebooks or {}).items()
@@ -113,6 +114,7 @@ def _fit(state: State) -> Fit:
     coding = Coding(state["response"], formula.intercept, factors, index, terms, state["columns"])
     spec = ModelSpec(formula, options, state["from_matrix"], learnt, state["has_names"])
     model = SolvedModel(spec, None, stats, coding, _core.Solution.from_state(state["solution"]))
+    model.rare_terms = state["rare_terms"]
     notes = tuple(Message(*note) for note in state["warnings"])
     return Fit(model, Covariance(**state["covariance"]), notes)
 

@@ -52,17 +52,20 @@ def values_of(cells: pl.Series, mark: str) -> pl.Series:
 def list_of_options(parts: Iterable[pl.Series]) -> str | None:
     """A cell such as 1,3, if all of a column could be answers to "select all that apply"."""
     lists: set[tuple[int, ...]] = set()
-    count = 0
+    count, alone = 0, set[str]()
     for cells in parts:
         with_comma = cells.filter(cells.str.contains(",", literal=True)).str.strip_chars()
-        if not with_comma.str.contains("^[1-9][0-9]?(,[1-9][0-9]?)+$").all():
+        if not with_comma.str.contains("^1?[0-9](,(1?[0-9]|20))+$").all():
             return None
         lists.update(tuple(map(int, cell.split(","))) for cell in with_comma.unique())
         count += len(with_comma)
+        alone.update(cells.filter(cells.str.len_bytes() <= 2).unique())
         if any(max(each) > _MOST_OPTIONS or len(set(each)) < len(each) for each in lists):
             return None
     # Halves are decimals. Among many other decimals, some would repeat a digit, as in 2,2.
     are_halves = {each[-1] for each in lists} <= {5}
-    if are_halves or (count < 50 and any(list(each) != sorted(each) for each in lists)):
+    are_options = {str(option) for each in lists for option in each} <= alone
+    in_order = all(each[0] and list(each) == sorted(each) for each in lists)
+    if are_halves or not (are_options or in_order or count >= 50):
         return None
     return ",".join(map(str, min(lists)))
