@@ -242,7 +242,8 @@ MeatRank rank_of_meat(const Solution& solution, Matrix<double> meat, const Execu
   factors.compute(std::move(meat), [&](Index j, double pivot) {
     // A level of the block has sums of its own, from which nothing was subtracted.
     const bool is_level = j < solution.eliminated() && solution.eliminated() > 1;
-    const bool strong = pivot > (is_level ? 1e-8 : 1e-4) * largest;
+    // Two-way clusters may leave a meat that is not definite.
+    const bool strong = std::abs(pivot) > (is_level ? 1e-8 : 1e-4) * largest;
     result.strong += strong ? 1 : 0;
     result.zero += is_level && std::abs(pivot) <= 1e-24 * largest ? 1 : 0;
     return strong;

@@ -28,7 +28,8 @@ def _ruled_out_by_a_sample(model: SolvedModel, multipliers: Floats) -> bool:
     if step < 8 or not model.readable_data().source.in_memory:
         return False
     plain, once, twice = (_gram(model, multipliers**power, step) * step for power in range(3))
-    return bool(np.linalg.eigvalsh(np.block([[plain, once], [once, twice]]))[0] > 1e-6)
+    joint = np.block([[plain, once], [once, twice]])
+    return _core.rank_of_meat(model.solution, joint, model.options.threads)[0] == len(joint)
 
 
 def within_one_group(

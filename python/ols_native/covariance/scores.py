@@ -56,7 +56,7 @@ def _assembled(count: int, pieces: _Pieces) -> Floats:
 
 def _add_pieces(count: int, a: _Pieces, b: _Pieces) -> _Pieces:
     """They are assembled only once they outgrow the result, which keeps the time linear."""
-    if not has_doubled(len(a), len(a) + len(b)) or sum(len(ids) for ids, _ in a + b) <= count:
+    if not has_doubled(len(a), len(a) + len(b)) or sum(len(ids) for ids, _ in a + b) <= 2 * count:
         return a + b
     return [(np.arange(count), _assembled(count, a + b))]
 
