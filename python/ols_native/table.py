@@ -49,7 +49,10 @@ def _as_array(values: Sequence[Any] | Array) -> Array:
 
 
 if TYPE_CHECKING:
-    _Columns = object
+
+    class _Columns:
+        def __init__(self, columns: Mapping[str, Array]) -> None: ...
+
 else:
     # pandas.DataFrame takes no mapping but a dict. Mapping's methods hide the dict's own.
     class _Columns(Mapping, dict):
@@ -68,6 +71,7 @@ class Table(Rendered, _Columns):
         unavailable: Mapping[str, str] | None = None,
     ) -> None:
         self._columns = {name: _as_array(values) for name, values in columns.items()}
+        super().__init__(self._columns)
         self.title = title
         self.notes = tuple(notes)
         self._unavailable = unavailable or {}

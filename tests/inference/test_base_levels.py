@@ -1,5 +1,7 @@
 """Results that must not depend on base levels, column order or spelling."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -124,6 +126,8 @@ def test_the_regressor_has_the_least_norm(intercept, rng):
 def test_pandas_takes_a_table():
     table = ols.lm("y ~ a", DATA).tidy()
     pd.testing.assert_frame_equal(pd.DataFrame(table), table.to_pandas())
+    with pytest.raises(TypeError):
+        json.dumps(table)
 
 
 def test_type_two_beside_an_empty_cell_and_an_offset():
