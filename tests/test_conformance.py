@@ -148,10 +148,17 @@ def write_labelled(table, path):
         frame["v"] = frame["v"].astype(float)
     elif table["v"].type not in (pa.float32(), pa.date32()):
         frame["v"] = frame["v"].map(lambda value: "" if value is None else str(value))
+    if table["v"].type == pa.float32() and path.suffix == ".dta":
+        return frame.to_stata(path, write_index=False)
     if table["v"].type == pa.float32():
-        frame.to_stata(path, write_index=False)
-    else:
-        pyreadstat.write_dta(frame, path, variable_value_labels=labels)
+        frame["v"] = frame["v"].astype(str).astype(float)
+    if path.suffix == ".xpt":
+        return pyreadstat.write_xport(
+            frame.assign(v=as_pandas(table)["v"].astype(object).fillna("")) if labels else frame,
+            path,
+        )
+    write = pyreadstat.write_dta if path.suffix == ".dta" else pyreadstat.write_sav
+    return write(frame, path, variable_value_labels=labels)
 
 
 def one(write, ending):
@@ -182,11 +189,13 @@ SOURCES = {
     "csv": one(write_csv, ".csv"),
     "csv glob": lambda table, folder: halves(table, write_csv, folder, ".csv"),
     "excel": one(write_excel, ".xlsx"),
+    "spss": one(write_labelled, ".sav"),
+    "sas": one(write_labelled, ".xpt"),
     "stata": one(write_labelled, ".dta"),
     "stata glob": lambda table, folder: halves(table, write_labelled, folder, ".dta"),
 }
 # These cannot store an order of levels.
-UNORDERED = "dict", "csv", "csv glob", "excel"
+UNORDERED = "dict", "csv", "csv glob", "excel", "sas"
 
 
 def command_line(formula, path, options):

@@ -19,10 +19,8 @@ def checked_covariance(model: SolvedModel, vcov: CovarianceSpec) -> tuple[Solved
         return model, vcov.with_unknown(model, covariance) if covariance.fragile else covariance
     rank = model.solution.rank
     strong, zero = _core.rank_of_meat(model.solution, covariance.meat, model.options.threads)
-    if strong == rank and not covariance.fragile:
-        return model, vcov.with_unknown(model, covariance) if vcov.hides_unknown(
-            model
-        ) else covariance
+    if strong == rank and not covariance.fragile and not vcov.hides_unknown(model):
+        return model, covariance
     covariance = vcov.with_unknown(model, covariance)
     unknown = 0 if covariance.unknown is None else round(np.trace(covariance.unknown))
     expected = min(rank - unknown, covariance.most_rank)
