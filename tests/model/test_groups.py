@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ols_native.model import Grouping, grouped, groups
-from ols_native.sources import table_source
+from ols_native.sources.tables import table_source
 
 
 @pytest.mark.parametrize("columns", [("a",), ("a", "b"), ("b", "text", "a")])

@@ -25,9 +25,8 @@ def _bases(coding: Coding) -> list[dict[str, str]]:
         return {factor.name: factor.labels[0] for factor in factors}
 
     bases = [against([term for term in coding.terms if not term.numeric_part])] * coding.intercept
-    interactions = [term for term in coding.terms if len(term.variables) > 1]
     for term in coding.terms:
-        own = against([term, *(other for other in interactions if other.contains(term))])
+        own = against([term, *coding.containing(term)])
         for at, factor in enumerate(term.factors):
             if factor >= 0 and any(not cell[at] for cell in term.cells):
                 own[coding.factors[factor].name] = ""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..api.tables import lm
-from ..covariance import Design, ReplicateDesign
+from ..covariance import Design, ReplicateDesign, is_pattern
 from ..errors import DataError, Option, require, with_flags
 from ..result import Fit
 from ..sources import MissingCodes, Scan, inventory, number_in, open_source, scan
@@ -63,7 +63,7 @@ def _design(options: Namespace) -> Design | ReplicateDesign | None:
     names = [name.strip() for name in options.replicates.split(",")]
     return ReplicateDesign(
         options.weights,
-        names if {*"*?["}.isdisjoint(options.replicates) else options.replicates,
+        options.replicates if is_pattern(options.replicates) else names,
         options.method,
         **replicated,
         **df,

@@ -2,7 +2,7 @@
 
 from .checked import checked_covariance
 from .choose import COVARIANCES, choose_covariance
-from .design import LONELY_RULES, METHODS, Design, ReplicateDesign, column_name
+from .design import LONELY_RULES, METHODS, Design, ReplicateDesign, column_name, is_pattern
 from .linearized import Linearized
 from .scores import row_products
 from .spec import CLASSICAL, Covariance, CovarianceSpec

@@ -6,7 +6,7 @@ from ..basics import Floats, ratio
 from ..errors import DataError, counted, quoted
 from ..model import Grouping, Partition
 from ..solver import SolvedModel
-from .confined import marked, within_one_group
+from .confined import with_confined, within_one_group
 from .scores import GroupProducts, GroupScores
 from .spec import Covariance, CovarianceSpec
 
@@ -40,7 +40,7 @@ class Clustered(CovarianceSpec):
 
     def with_unknown(self, model: SolvedModel, covariance: Covariance) -> Covariance:
         for name, way in zip(self.grouping.columns, _ways(model), strict=True):
-            covariance = marked(
+            covariance = with_confined(
                 model, covariance, within_one_group(model, way), f"cluster of {quoted(name)}"
             )
         return covariance

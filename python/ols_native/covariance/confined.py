@@ -81,7 +81,7 @@ def _confined_cells(model: SolvedModel, unknown: Floats) -> list[str]:
     ]
 
 
-def marked(
+def with_confined(
     model: SolvedModel, covariance: Covariance, unknown: Floats | None, unit: str
 ) -> Covariance:
     if unknown is None:

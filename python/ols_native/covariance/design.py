@@ -27,6 +27,10 @@ def column_name(option: str, value: object) -> str:
     return value
 
 
+def is_pattern(replicates: object) -> bool:
+    return isinstance(replicates, str) and not {*"*?["}.isdisjoint(replicates)
+
+
 def _number(option: str, value: object, zero_allowed: bool = False) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{option} must be a number, not {quoted(value)}.")
@@ -96,19 +100,19 @@ class ReplicateDesign:
 
     def __post_init__(self) -> None:
         column_name("weights", self.weights)
-        is_pattern = isinstance(self.replicates, str) and not {*"*?["}.isdisjoint(self.replicates)
+        by_pattern = is_pattern(self.replicates)
         if not isinstance(self.replicates, Iterable) or (
-            isinstance(self.replicates, str) and not is_pattern
+            isinstance(self.replicates, str) and not by_pattern
         ):
             raise TypeError(
                 "replicates must be a list of column names, or a pattern such as 'rep*'."
             )
         names = (
             self.replicates
-            if is_pattern
+            if by_pattern
             else tuple(column_name("Each replicate", name) for name in self.replicates)
         )
-        if not is_pattern and len(set(names)) < max(len(names), 2):
+        if not by_pattern and len(set(names)) < max(len(names), 2):
             raise DataError.of("too_few_replicate_names")
         method = choice("method", self.method, list(METHODS))
         if (method == "fay") != (self.rho is not None):
@@ -119,7 +123,7 @@ class ReplicateDesign:
             _number("scale", self.scale)
         if self.rscales is None and method == "jkn":
             raise DataError.of("jkn_needs_rscales")
-        if self.rscales is not None and not is_pattern:
+        if self.rscales is not None and not by_pattern:
             several = isinstance(self.rscales, Iterable)
             given: Any = self.rscales if several else [self.rscales] * len(names)
             rscales = tuple(_number("rscales", value, zero_allowed=True) for value in given)

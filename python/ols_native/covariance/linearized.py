@@ -23,7 +23,7 @@ from ..model import (
 )
 from ..solver import SolvedModel
 from ..sources import Chunk, Derived, Roles, Source
-from .confined import marked, within_one_group, within_one_row
+from .confined import with_confined, within_one_group, within_one_row
 from .design import Design, with_design_df
 from .scores import GroupScores, as_meat, row_products
 from .spec import Covariance, CovarianceSpec
@@ -151,10 +151,10 @@ class Linearized(CovarianceSpec):
     def with_unknown(self, model: SolvedModel, covariance: Covariance) -> Covariance:
         strata, psus, first, _ = self.sample(model.stats.groups[0])
         if psus is None:
-            return marked(model, covariance, within_one_row(model)[0], "PSU")
+            return with_confined(model, covariance, within_one_row(model)[0], "PSU")
         # A PSU that was taken with certainty has no variance of its own to miss.
         is_certain = (first.fractions == 1)[strata.codes[psus.members]]
-        return marked(model, covariance, within_one_group(model, psus, is_certain), "PSU")
+        return with_confined(model, covariance, within_one_group(model, psus, is_certain), "PSU")
 
     def estimate(self, model: SolvedModel) -> Covariance:
         design, scores, moments = self._design, GroupScores(model), model.moments

@@ -20,9 +20,8 @@ _TYPES = {1: "I", 2: "II", 3: "III"}
 
 
 def _hierarchical(model: SolvedModel) -> Iterator[Hypothesis]:
-    interactions = [term for term in model.coding.terms if len(term.variables) > 1]
     for term in model.coding.terms:
-        yield added_by(model, term, [other for other in interactions if other.contains(term)])
+        yield added_by(model, term, model.coding.containing(term))
 
 
 def _marginal_contrasts(coding: Coding, term: ModelTerm) -> Floats:

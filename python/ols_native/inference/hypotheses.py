@@ -65,13 +65,10 @@ def _test_by_refit(model: SolvedModel, term: ModelTerm) -> tuple[float, int, flo
 
 def wald_terms(estimates: Estimates) -> Table:
     model, terms = estimates.model, estimates.model.coding.terms
-    interactions = [term for term in terms if len(term.variables) > 1]
-    tests = [
-        _term_test(estimates, term, [t for t in interactions if t.contains(term)]) for term in terms
-    ]
+    tests = [_term_test(estimates, term, model.coding.containing(term)) for term in terms]
     f, df_num, df_den = np.array(tests, dtype=float).reshape(-1, 3).T
     notes = untested_note(model, f, df_num)
-    if interactions:
+    if model.coding.interactions:
         notes.append(message("tested_by_hierarchy"))
     columns = {"term": [term.name for term in terms], "f": f, "df_num": df_num.astype(int)}
     columns |= {"df_den": df_den, "p": f_p(f, df_num, df_den)}

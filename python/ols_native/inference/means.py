@@ -65,8 +65,7 @@ def _changed_means(
     """For each product that the factor affects: its own part by level, and the rest's means."""
     resolved, column = model.stats.resolved, model.coding.factors[factor].column
     crossed, known = tuple(sorted({*term.own_factors, factor})), {}
-    for picks, target in term.targets.items():
-        whole = resolved.monomial(resolved.factor_terms[target][1] if term.own_factors else target)
+    for picks, whole in resolved.products_of(term).items():
         rest = apart_from(column, whole)
         values = _values_by_level(model, factor, [part for part in whole if part not in rest])
         if any(column in columns_in(part) for part in rest):

@@ -102,6 +102,14 @@ class Coding:
         pairs = zip(term.factors, cell, strict=True)
         return {self.factors[f].column: self.factors[f].labels[at] for f, at in pairs if f >= 0}
 
+    @lazy
+    def interactions(self) -> list[ModelTerm]:
+        return [term for term in self.terms if len(term.variables) > 1]
+
+    def containing(self, term: ModelTerm) -> list[ModelTerm]:
+        """The interactions of which the term is a margin."""
+        return [other for other in self.interactions if other.contains(term)]
+
     def terms_named(self, names: Sequence[str] | None) -> list[ModelTerm]:
         known = {term.name: term for term in self.terms}
         wanted = list(known) if names is None else [names] if isinstance(names, str) else names

@@ -53,9 +53,8 @@ def rare_terms(coding: Coding, least: int, rows: ModelChunk) -> list[tuple[int, 
         (RESPONSE, (r,), []) for r in resolved.formula.responses if columns_in(r)[1:]
     ]
     for at, term in enumerate(coding.terms):
-        for target in term.targets.values() if term.numeric_part else ():
-            variable = resolved.factor_terms[target][1] if term.own_factors else target
-            products.append((at, resolved.monomial(variable), term.own_factors))
+        if term.numeric_part:
+            products += [(at, p, term.own_factors) for p in resolved.products_of(term).values()]
     found = []
     for at, product, factors in products:
         cells = math.prod(len(coding.factors[factor].codes) for factor in factors)

@@ -109,6 +109,13 @@ class ResolvedFormula:
         product = variable - 1 - self.direct - outcomes * (variable > self.first_outcome)
         return tuple(self.sources[self.direct + outcomes + raw] for raw in self.products[product])
 
+    def products_of(self, term: ModelTerm) -> dict[tuple[int, ...], Monomial]:
+        """For each choice of a term's numeric columns, what its cells are multiplied by."""
+        return {
+            picks: self.monomial(self.factor_terms[target][1] if term.own_factors else target)
+            for picks, target in term.targets.items()
+        }
+
     def factor_columns(self) -> list[str]:
         return [column_of(factor) for factor in self.factors]
 

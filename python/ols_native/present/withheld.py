@@ -70,11 +70,10 @@ def withhold_small_cells(result: dict[str, Any], model: SolvedModel) -> None:
         entry["standardized"] = None
         if is_needed:
             _withhold(entry, _OF_ESTIMATE)
-    interactions = [term for term in coding.terms if len(term.variables) > 1]
     # Without the interactions, a term is estimated from all the cells.
-    pooled = any(needs[term.span].any() for term in interactions)
+    pooled = any(needs[term.span].any() for term in coding.interactions)
     for entry, term in zip(result["wald_terms"], coding.terms, strict=True):
-        if needs[term.span].any() or (pooled and any(t.contains(term) for t in interactions)):
+        if needs[term.span].any() or (pooled and coding.containing(term)):
             _withhold(entry, _OF_TEST)
     moves = np.nan_to_num(model.qr.in_coefficient_units(moves))
     for described, factor in zip(result["factors"], coding.factors_used, strict=True):

@@ -15,5 +15,5 @@ from .normal_equations import (
     without_term,
 )
 from .notes import model_notes
-from .qr import Hypothesis, lower_solved, unit_columns
+from .qr import Hypothesis, unit_columns
 from .solved import SolvedModel

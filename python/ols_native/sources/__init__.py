@@ -14,5 +14,5 @@ from .open import open_arrays, open_source
 from .roles import Chunk, Place, Role, Roles
 from .source import OneChunk, Source
 from .spelling import label_of, number_in, objects, plain_keys
-from .stored import EXACT_BELOW, Readings, as_term, titles_of
-from .tables import columns_of, is_table, pandas_index, require_same_index, table_source
+from .stored import EXACT_BELOW, Readings, titles_of
+from .tables import columns_of, is_table, pandas_index, require_same_index
